@@ -1,0 +1,1 @@
+"""The folder that serves a model offline."""

@@ -1,0 +1,65 @@
+"""Finds a bundle and checks that it is whole."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from modstream.bundle.manifest import FORMAT_VERSION, MANIFEST, Manifest, checksums
+from modstream.config.model import ModelSettings
+from modstream.errors import UserError
+from modstream.storage import read_versioned, write_atomically
+
+STARTER = Path(__file__).parent.parent / "starter"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def name(self) -> str:
+        return f"{self.manifest.name}-{self.manifest.fingerprint[:8]}"
+
+
+def load_bundle(settings: ModelSettings) -> Bundle:
+    if settings.path and settings.revision:
+        return open_bundle(_downloaded("/".join(settings.path.parts[-2:]), settings.revision))
+    return open_bundle(settings.path or STARTER)
+
+
+def open_bundle(folder: Path) -> Bundle:
+    if (folder / "checkpoint.json").is_file():
+        raise UserError(f"{folder} is a checkpoint, not a bundle. Run `modstream export {folder} --out DIR` first.")
+    if not (folder / MANIFEST).is_file():
+        raise UserError(
+            f"There is no bundle at {folder}: {MANIFEST} is missing. Name a folder made by `modstream export`, "
+            "or a Hugging Face repository together with model.revision."
+        )
+    manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT_VERSION)
+    remedy = "Copy or export the bundle again."
+    try:
+        found = checksums(folder, manifest.files)
+    except OSError as error:
+        raise UserError(f"The bundle {folder} is damaged: {error.filename}: {error.strerror}. {remedy}") from None
+    if changed := [name for name, checksum in manifest.files.items() if found[name] != checksum]:
+        raise UserError(f"The bundle {folder} is damaged: {changed[0]} does not match its checksum. {remedy}")
+    return Bundle(folder, manifest)
+
+
+def seal(folder: Path, manifest: Manifest) -> Bundle:
+    """Writes `manifest` with the present checksums of the files that it lists."""
+    manifest = manifest.model_copy(update={"files": checksums(folder, manifest.files)})
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
+    return Bundle(folder, manifest)
+
+
+def _downloaded(repository: str, revision: str) -> Path:
+    from huggingface_hub import constants, snapshot_download
+
+    # The hub's own cache is made of symbolic links, which ONNX Runtime refuses as a graph's weights.
+    folder = Path(constants.HF_HOME, "modstream", repository, revision.replace("/", "--"))
+    try:
+        return Path(snapshot_download(repository, revision=revision, local_dir=folder))
+    except Exception as error:  # the hub raises its HTTP client's errors, and that client differs by release
+        reason = str(error).strip().splitlines()[0]
+        raise UserError(f"Could not fetch {repository} at {revision} from Hugging Face: {reason}") from None

@@ -1,0 +1,11 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The TOML config.")]
+ModelFolder = Annotated[
+    Path | None, typer.Option("--model", metavar="DIR", help="A bundle, in place of the configured one.")
+]

@@ -1,0 +1,7 @@
+"""The `[audit]` section."""
+
+from modstream.config.base import Section
+
+
+class AuditSettings(Section):
+    pass

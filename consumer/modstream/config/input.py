@@ -1,0 +1,7 @@
+"""The `[input]` section."""
+
+from modstream.config.base import Section
+
+
+class InputSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The `[metrics]` section."""
+
+from modstream.config.base import Section
+
+
+class MetricsSettings(Section):
+    pass

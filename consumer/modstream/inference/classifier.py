@@ -1,0 +1,111 @@
+"""Texts in, scores out."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modstream.bundle.folder import Bundle
+from modstream.bundle.manifest import TOKENIZER
+from modstream.config.model import ModelSettings
+from modstream.inference.batching import padded, plan_batches
+from modstream.inference.cpus import usable_cpus
+from modstream.inference.reading import Observer, Reading
+from modstream.inference.runtime import open_runtime
+from modstream.inference.windows import WindowTokenizer
+from modstream.text import get_normaliser
+from modstream.text.language import is_foreign
+
+SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very one that met the threshold
+_BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
+_TOO_LONG = Reading("error", reason="text_too_long")
+
+
+class Classifier:
+    """Synchronous, and safe to call from several threads: one call's host work then overlaps another's inference."""
+
+    def __init__(self, bundle: Bundle, settings: ModelSettings, observer: Observer | None = None) -> None:
+        manifest = bundle.manifest
+        self.bundle = bundle
+        self.runtime = open_runtime(bundle, settings)
+        self.device = self.runtime.device
+        self.model_id = f"{bundle.name}/{self.device}-{manifest.graphs[self.device].precision}"
+        self._settings = settings
+        self._observer = Observer()
+        self._normaliser = get_normaliser(manifest.normaliser)
+        self._tokenizer = WindowTokenizer(bundle.folder / TOKENIZER, manifest.max_tokens)
+        self._checks_language = settings.check_language and manifest.language is not None
+        self._batch_tokens = settings.batch_tokens or _BATCH_TOKENS[self.device]
+        threads = settings.threads or (usable_cpus() if self.device == "cpu" else 1)
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="inference")
+        self._warm_up()
+        self._observer = observer or self._observer
+
+    def score(self, texts: Sequence[str]) -> list[Reading]:
+        """A reading for each text, in order. No text can make it raise."""
+        started = time.perf_counter()
+        prepared = [self._prepared(text) for text in texts]
+        self._observer.stage("normalise", time.perf_counter() - started)
+        scored = iter(self.score_normalised([item for item in prepared if isinstance(item, str)]))
+        return [next(scored) if isinstance(item, str) else item for item in prepared]
+
+    def score_normalised(self, texts: Sequence[str]) -> list[Reading]:
+        started = time.perf_counter()
+        windows = {text: self._tokenizer.windows(text) for text in dict.fromkeys(texts)}
+        windows = {text: rows for text, rows in windows.items() if len(rows) <= self._settings.max_windows}
+        tokenised = time.perf_counter()
+        probabilities = self.probabilities([row for rows in windows.values() for row in rows])
+        self._observer.stage("tokenise", tokenised - started)
+        self._observer.stage("infer", time.perf_counter() - tokenised)
+        readings = self._readings({text: len(rows) for text, rows in windows.items()}, probabilities)
+        return [readings.get(text, _TOO_LONG) for text in texts]
+
+    def probabilities(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float64]:
+        """The class probabilities of each row of tokens."""
+        result = np.empty((len(rows), len(self.bundle.manifest.scheme.classes)))
+        batches = plan_batches([len(row) for row in rows], self._batch_tokens)
+        outputs = self._pool.map(self._run, ([rows[index] for index in batch] for batch in batches))
+        for batch, output in zip(batches, outputs, strict=True):
+            result[batch] = output
+        return result
+
+    def _prepared(self, text: str) -> str | Reading:
+        """The normalised text, or the reading of a post that the model will not see."""
+        if len(text) > self._settings.max_characters:
+            return _TOO_LONG
+        normalised = self._normaliser.normalise(text)
+        if not self._normaliser.has_content(normalised):
+            return Reading("empty", normalised=normalised)
+        if self._checks_language and is_foreign(normalised):
+            return Reading("unsupported_language", normalised=normalised)
+        return normalised
+
+    def _run(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float64]:
+        input_ids, mask = padded(rows, self.bundle.manifest.pad_token_id, len(rows[0]))
+        self._observer.batch(len(rows), input_ids.size)
+        return self.runtime.probabilities(input_ids, mask)
+
+    def _readings(self, window_counts: dict[str, int], probabilities: NDArray[np.float64]) -> dict[str, Reading]:
+        if not window_counts:
+            return {}
+        scheme = self.bundle.manifest.scheme
+        counts = np.array(list(window_counts.values()))
+        firsts = np.cumsum(counts) - counts
+        # A long post is as abusive as its worst window.
+        scores = np.maximum.reduceat(scheme.label_scores(probabilities), firsts).round(SCORE_DECIMALS)
+        worst = firsts.copy()
+        for post in np.flatnonzero(counts > 1):
+            own = probabilities[firsts[post] : firsts[post] + counts[post]]
+            worst[post] += own[:, scheme.classes.index(scheme.harmless)].argmin()
+        return {
+            text: Reading("scored", dict(zip(scheme.labels, row, strict=True)), text, probabilities=tuple(classes))
+            for text, row, classes in zip(window_counts, scores.tolist(), probabilities[worst].tolist(), strict=True)
+        }
+
+    def _warm_up(self) -> None:
+        """Loads the word lists and runs the largest batch, so that a broken device shows before the first post."""
+        self.score(["W4rming uuup #beforework ☕ café"])
+        (longest, *_) = self._tokenizer.windows("warm up " * self.bundle.manifest.max_tokens)
+        self.probabilities([longest] * max(1, self._batch_tokens // len(longest)))

@@ -1,0 +1,103 @@
+"""One of a bundle's graphs in ONNX Runtime, on the device that was asked for and no other."""
+
+import contextlib
+import ctypes
+import io
+import logging
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from modstream.bundle.folder import Bundle
+from modstream.bundle.manifest import Device
+from modstream.config.model import ModelSettings
+from modstream.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_FATAL_ONLY = 4  # failures are raised too, and reported once, by us
+
+
+class Runtime:
+    """Safe to call from several threads. On the CPU each call uses one core, which beats splitting a batch."""
+
+    def __init__(self, graph: Path, device: Device, gpu_memory_mb: int = 2048) -> None:
+        self.device = device
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = _FATAL_ONLY
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        cuda_options = {"arena_extend_strategy": "kSameAsRequested", "gpu_mem_limit": gpu_memory_mb * 2**20}
+        self._session = onnxruntime.InferenceSession(
+            graph,
+            options,
+            providers=[(_CUDA, cuda_options), _CPU] if device == "cuda" else [_CPU],
+            # Export splits this operator because its CPU kernel is slow; the runtime would fuse it again.
+            disabled_optimizers=[] if device == "cuda" else ["SkipLayerNormFusion"],
+            enable_fallback=False,
+        )
+        self.provider: str = self._session.get_providers()[0]
+
+    def probabilities(self, input_ids: NDArray[np.int64], attention_mask: NDArray[np.int64]) -> NDArray[np.float64]:
+        (logits,) = self._session.run(["logits"], {"input_ids": input_ids, "attention_mask": attention_mask})
+        if len(logits) != len(input_ids) or not np.isfinite(logits).all():
+            raise RuntimeError(f"The {self.device} graph did not give finite scores for each of {len(input_ids)} rows.")
+        odds: NDArray[np.float64] = np.exp(logits.astype(np.float64) - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+def open_runtime(bundle: Bundle, settings: ModelSettings) -> Runtime:
+    if settings.device != "cpu":
+        try:
+            return _on_cuda(bundle, settings)
+        except _NoCuda as reason:
+            if settings.device == "cuda":
+                raise UserError(f'model.device is "cuda", but {reason}. Mend that, or set it to "cpu".') from None
+            log.log(logging.WARNING if _has_gpu() else logging.DEBUG, "Running on the CPU: %s", reason)
+    return Runtime(bundle.folder / bundle.manifest.graphs["cpu"].file, "cpu")
+
+
+def installation_problem() -> str | None:
+    """The two ONNX Runtime wheels write to one folder, so having both leaves neither whole."""
+    installed = {name for name in ("onnxruntime", "onnxruntime-gpu") if any(metadata.distributions(name=name))}
+    if len(installed) < 2:
+        return None
+    return "Both onnxruntime and onnxruntime-gpu are installed, and overwrite each other. Uninstall both; install one."
+
+
+class _NoCuda(Exception):
+    pass
+
+
+def _on_cuda(bundle: Bundle, settings: ModelSettings) -> Runtime:
+    if "cuda" not in bundle.manifest.graphs:
+        raise _NoCuda("the bundle has no graph for CUDA")
+    if not _has_gpu():
+        raise _NoCuda("no NVIDIA GPU with a working driver is visible to this process")
+    if _CUDA not in onnxruntime.get_available_providers():
+        raise _NoCuda("the installed ONNX Runtime was built without CUDA")
+    with contextlib.redirect_stdout(io.StringIO()):  # it prints what it cannot find, and stdout is for results
+        onnxruntime.preload_dlls()
+    needs = 'it needs a driver for CUDA 13 and the libraries from `pip install ".[cuda]"`'
+    try:
+        runtime = Runtime(bundle.folder / bundle.manifest.graphs["cuda"].file, "cuda", settings.gpu_memory_mb)
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise _NoCuda(f"CUDA did not start ({str(error).strip().splitlines()[0]}); {needs}") from None
+    # Asked for CUDA and unable to load it, ONNX Runtime returns a CPU session and raises nothing.
+    if runtime.provider != _CUDA:
+        raise _NoCuda(f"ONNX Runtime could not load CUDA; {needs}")
+    return runtime
+
+
+def _has_gpu() -> bool:
+    """Asks the driver, since the GPU wheel lists CUDA as available on any machine."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    return bool(driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value)

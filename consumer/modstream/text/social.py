@@ -1,0 +1,159 @@
+"""The `social` profile: the preprocessing of Mozafari et al. (2019), made to see through cheap disguises.
+
+Models are trained on this output. Any change to it needs a new version, with this one kept for existing bundles.
+"""
+
+import html
+import re
+from functools import lru_cache
+
+import emoji
+import regex
+
+from modstream.text import letters, lexicon, spelling
+
+USER, URL, NUMBER, HASHTAG = "<user>", "<url>", "<number>", "<hashtag>"
+EMOTICON, EMOJI = "<emoticon>", "<emoji>"
+PLACEHOLDERS = (USER, URL, NUMBER, HASHTAG, EMOTICON, EMOJI)
+
+_CACHED_LENGTH = 40
+_EMOJI_SCAN_LENGTH = 1000
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+_RETWEET = re.compile(r"\bRT (?=@)")
+_EMOTICON = re.compile(r">?[:;=]['-]?(?:[)(\]\[|/\\*]+|[DPpOo3]+)|[)(]-?[:;]|</?3+|[xX]D+|\^_*\^|-_+-|[oO]_[oO]|T_T")
+_MAYBE_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]")
+_MARKUP = re.compile(
+    r"(?P<url>(?i:https?://|\bwww\.(?=\w)|\bpic\.twitter\.com/)[\x21-\x7e]*)"
+    r"|(?<![\w@$!*])@(?P<user>\w+)(?:@[\w.-]+)?"
+    r"|(?<![\w#])#(?P<hashtag>\w+)"
+    r"|(?P<emoticon>[:;]-?[)(]+$)",
+    re.ASCII,
+)
+_TOKEN = regex.compile(r"[a-z0-9@$!*']+|[[\p{L}\p{M}]--\p{ASCII}]+", regex.V1)
+_NUMBER = re.compile(r"\$?[0-9][0-9.,:/-]*(st|nd|rd|th|s|am|pm|k|m|km|kg|lbs?|ft|yrs?|x)?")
+_CONTRACTION = re.compile(r"[a-z]+(?:n't|'s|'m|'re|'ve|'ll|'d|'all)")
+_HASHTAG_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_SPACED_LETTERS = re.compile(r"(?<!\S)(?:[a-z0-9] ){2,200}[a-z0-9](?!\S)")
+_DIGITS = re.compile(r"(?<!\S)[0-9]+(?!\S)")
+_REPEATED_PLACEHOLDER = re.compile(r"(<(?:user|url|number|emoticon)>)(?: \1)+")
+
+
+def normalise(text: str) -> str:
+    """Lower-case words and placeholders, one space apart."""
+    text = _RETWEET.sub("", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    among_latin = text.isascii() or letters.is_mostly_latin(text)
+    chunks = [
+        (_cached_chunk if len(chunk) <= _CACHED_LENGTH else _chunk)(chunk, among_latin) for chunk in text.split()
+    ]
+    text = " ".join(filter(None, chunks))
+    text = _SPACED_LETTERS.sub(lambda run: " ".join(spelling.from_spaced_letters(run[0].split())), text)
+    return _REPEATED_PLACEHOLDER.sub(r"\1", _DIGITS.sub(NUMBER, text))
+
+
+def has_content(normalised: str) -> bool:
+    """Links and mentions alone give the model nothing to read."""
+    return bool(normalised.replace(USER, "").replace(URL, "").strip())
+
+
+def _chunk(chunk: str, among_latin: bool) -> str:
+    """What stands between two spaces. Most chunks recur, so they are the unit of caching."""
+    if chunk.isascii():
+        return " ".join(_marked_up(chunk))
+    words: list[str] = []
+    for text, emoji_name in _split_at_emoji(chunk):
+        words += _marked_up(letters.plain_letters(text, among_latin=among_latin))
+        if emoji_name:
+            # The name lets the encoder use what it knows of the words, for emoji that training never showed it.
+            words += [EMOJI, *re.findall(r"[a-z0-9]+", letters.plain_letters(emoji_name, among_latin=True).lower())]
+    return " ".join(words)
+
+
+_cached_chunk = lru_cache(maxsize=100_000)(_chunk)
+
+
+def _split_at_emoji(chunk: str) -> list[tuple[str, str]]:
+    """Pairs of some text and the name of the emoji after it. An emoji repeated in a row counts once."""
+    pairs: list[tuple[str, str]] = []
+    if not _MAYBE_EMOJI.search(chunk):
+        return [(chunk, "")]
+    # The emoji library rescans what it has buffered, so very long chunks go to it in pieces.
+    for piece_start in range(0, len(chunk), _EMOJI_SCAN_LENGTH):
+        piece, done = chunk[piece_start : piece_start + _EMOJI_SCAN_LENGTH], 0
+        for match in emoji.emoji_list(piece):
+            if _is_lettering(match["emoji"], piece):
+                continue
+            name = emoji.demojize(match["emoji"])
+            text, done = piece[done : match["match_start"]], match["match_end"]
+            if text or not pairs or pairs[-1][1] != name:
+                pairs.append((text, name))
+        pairs.append((piece[done:], ""))
+    return pairs
+
+
+def _is_lettering(found: str, chunk: str) -> bool:
+    """A few boxed letters are emoji too. Beside other letters they are part of a word."""
+    return found[0] in "🅰🅱🅾🅿Ⓜℹ" and len(chunk.replace("\ufe0f", "")) > 1
+
+
+def _marked_up(chunk: str) -> list[str]:
+    if _EMOTICON.fullmatch(chunk):
+        return [EMOTICON]
+    words: list[str] = []
+    done = 0
+    for match in _MARKUP.finditer(chunk):
+        words += _words(chunk[done : match.start()])
+        done = match.end()
+        if match["hashtag"]:
+            words += [HASHTAG, *_hashtag_words(match["hashtag"])]
+        elif match["user"]:
+            words.append(spelling.with_letters_restored(match[0].lower()) or USER)
+        else:
+            words.append(URL if match["url"] else EMOTICON)
+    return words + _words(chunk[done:])
+
+
+def _hashtag_words(tag: str) -> list[str]:
+    if not tag.isalpha() and not tag.isdigit() and (word := spelling.with_letters_restored(tag.lower())):
+        return [word]
+    if lexicon.is_common(tag.lower()):
+        return [tag.lower()]
+    words: list[str] = []
+    for part in _HASHTAG_PART.findall(tag):
+        for word in [part] if part.isdigit() else spelling.standard_spelling(part.lower()):
+            words += lexicon.split_joined(word) if word.isalpha() and 3 < len(word) <= 140 else [word]
+    return words
+
+
+def _words(text: str) -> list[str]:
+    text = text.lower()
+    if number := _NUMBER.fullmatch(text.strip("()\"'.,!?%")):
+        if number[0].isdigit():
+            return [number[0]]  # a lone digit may yet prove to be a spaced-out letter
+        return [NUMBER, number[1]] if number[1] else [NUMBER]
+    tokens = _TOKEN.findall(text)
+    if len(tokens) > 1 and (word := spelling.rejoined([token.rstrip("!") for token in tokens])):
+        return [word]
+    return [word for token in tokens for word in _token_words(token)]
+
+
+def _token_words(token: str) -> list[str]:
+    """One run of letters, digits and the symbols that people write for letters."""
+    if not token.isascii():
+        return [token]
+    token = token.strip("'*!")
+    if _CONTRACTION.fullmatch(token):
+        return [token]
+    token = token.replace("'", "")
+    if token.isalpha():
+        return spelling.standard_spelling(token)
+    if any(map(str.isalpha, token)) and (word := spelling.with_letters_restored(token)):
+        return [word]
+    pieces = re.findall(r"[a-z0-9]+", token)
+    if pieces == [token]:
+        return [token]
+    if "*" not in token and (word := spelling.rejoined(pieces)):
+        return [word]
+    spaced_out = len(pieces) > 2 and all(len(piece) == 1 for piece in pieces)
+    if "*" in token and not spaced_out and not all(map(lexicon.is_common, pieces)):
+        return ["*".join(pieces)]  # the star in a masked swear word is all that tells it from a typing mistake
+    return [word for piece in pieces for word in _token_words(piece)]

@@ -1,0 +1,82 @@
+"""Gives stretched, respelled, broken-up and run-together words their standard spelling."""
+
+import itertools
+import re
+
+from modstream.text import lexicon
+
+LONGEST_WORD = 60  # longer runs are left as typed, which keeps the cost of a post linear in its length
+_MOST_CHOICES = 6  # so at most 2**6 spellings are looked up for a word
+
+_STAND_INS = {"0": "o", "1": "il", "3": "e", "4": "a", "5": "s", "7": "t", "8": "b", "9": "g"}
+_STAND_INS |= {"@": "a", "$": "s", "!": "i"}
+_LIKELIEST_LETTER = str.maketrans({symbol: letters[0] for symbol, letters in _STAND_INS.items()})
+_RUN = re.compile(r"(.)\1*")
+_STRETCH = re.compile(r"([a-z])\1{2,}")
+
+
+def standard_spelling(word: str) -> list[str]:
+    """The words meant by a run of lower-case letters."""
+    if len(word) > LONGEST_WORD:
+        return [_STRETCH.sub(r"\1\1", word)]
+    if _STRETCH.search(word):
+        word = _unstretched(word)
+    if len(word) >= 7 and not lexicon.frequency(word):
+        pieces = lexicon.split_joined(word)
+        if len(word) >= 2.5 * len(pieces) and all(map(lexicon.is_common, pieces)):
+            return pieces
+    return [word]
+
+
+def with_letters_restored(token: str) -> str | None:
+    """The word that `token` spells with digits or symbols for letters, if that is its likeliest reading."""
+    if len(token) > LONGEST_WORD or token.count("1") > _MOST_CHOICES:
+        return None
+    spellings = ["".join(letters) for letters in itertools.product(*(_STAND_INS.get(c, c) for c in token))]
+    if _STRETCH.search(spellings[0]):
+        spellings = [_unstretched(spellings[0])]
+    best = max(spellings, key=lexicon.frequency)
+    as_typed = max(lexicon.frequency(token), lexicon.frequency(token.lstrip("@$")))
+    # Rare words count too, since most slurs are rare; short ones would match by chance.
+    plausible = lexicon.is_common(best) or (len(best) >= 4 and lexicon.frequency(best) >= lexicon.COMMON / 10)
+    return best if plausible and lexicon.frequency(best) > as_typed else None
+
+
+def rejoined(pieces: list[str]) -> str | None:
+    """The one word that punctuation broke into `pieces`, unless they are words themselves."""
+    word = "".join(pieces)
+    if len(word) >= 4 and word.isalpha() and lexicon.is_common(word) and not all(map(lexicon.is_common, pieces)):
+        return word
+    return None
+
+
+def from_spaced_letters(characters: list[str]) -> list[str]:
+    """The words spelled out by single letters, or the letters themselves if they spell nothing."""
+    if sum(map(str.isalpha, characters)) < 2:
+        return characters
+    letters = "".join(characters).translate(_LIKELIEST_LETTER)
+    if len(letters) <= 3:
+        return [letters] if lexicon.is_common(letters) or len(set(letters)) == 1 else characters
+    return lexicon.split_joined(letters)
+
+
+def _unstretched(word: str) -> str:
+    runs = [(run[1], len(run[0])) for run in _RUN.finditer(word)]
+    if len(runs) == 1:
+        return word[:3]  # an abbreviation, not a stretch
+    # Double letters are trusted first, and only shortened if that gives no word.
+    for stretched_from in (3, 2):
+        choices = [(letter * 2, letter) if n >= stretched_from else (letter * n,) for letter, n in runs]
+        if sum(len(choice) > 1 for choice in choices) > _MOST_CHOICES:
+            break
+        best = max(itertools.product(*choices), key=_likelihood)
+        if lexicon.frequency("".join(best)) >= lexicon.COMMON / 10:
+            return "".join(best)
+    return _STRETCH.sub(r"\1\1", word)
+
+
+def _likelihood(runs: tuple[str, ...]) -> float:
+    frequency = lexicon.frequency("".join(runs))
+    # People stretch any vowel, but mostly those consonants that were double already.
+    keeps_a_double = any(len(run) == 2 and run[0] not in "aeiouy" for run in runs)
+    return frequency * 100 if keeps_a_double and frequency >= lexicon.COMMON else frequency

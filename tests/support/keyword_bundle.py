@@ -1,0 +1,73 @@
+"""A real bundle with a real ONNX graph, small enough to build in a moment and with scores that a test can predict.
+
+A post scores as the worst word in it.
+"""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from modstream.bundle.folder import seal
+from modstream.bundle.labels import HATE_OFFENSIVE
+from modstream.bundle.manifest import CALIBRATION, TOKENIZER, WEIGHTS, Graph, LabelDefaults, Manifest, checksums
+from modstream.policy.calibration import Calibration, LabelCalibration
+from modstream.text import NormaliserId
+
+HARMLESS = (0.01, 0.02, 0.97)  # hate, offensive, neither
+WORDS = {
+    "silly": (0.02, 0.28, 0.70),
+    "fool": (0.03, 0.57, 0.40),
+    "clown": (0.05, 0.75, 0.20),
+    "idiot": (0.04, 0.94, 0.02),
+    "vermin": (0.98, 0.01, 0.01),
+}
+
+
+def build_keyword_bundle(folder, name="keywords", words=WORDS):
+    folder.mkdir(parents=True, exist_ok=True)
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *words]
+    tokenizer = Tokenizer(models.WordLevel({word: index for index, word in enumerate(vocabulary)}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.save(str(folder / TOKENIZER))
+    _write_graph(folder, np.array([words.get(word, HARMLESS) for word in vocabulary], dtype=np.float32))
+
+    manifest = Manifest(
+        name=name,
+        scheme=HATE_OFFENSIVE,
+        normaliser=NormaliserId(),
+        language="en",
+        max_tokens=32,
+        pad_token_id=0,
+        graphs={"cpu": Graph(file="cpu.onnx", precision="fp32"), "cuda": Graph(file="cpu.onnx", precision="fp32")},
+        defaults={label: LabelDefaults(target_precision=0.9, review_precision=0.7) for label in HATE_OFFENSIVE.labels},
+        files={**checksums(folder, ["cpu.onnx", WEIGHTS, TOKENIZER]), CALIBRATION: ""},
+    )
+    # Each score is the true chance of its label, so a threshold t has a precision of (1 + t) / 2.
+    random = np.random.default_rng(0)
+    scores = random.random(4000).round(6)
+    sample = LabelCalibration(
+        scores=scores.tolist(), positives=(random.random(4000) < scores).tolist(), data="simulated posts"
+    )
+    calibration = Calibration(
+        model=manifest.fingerprint, normaliser=manifest.normaliser, labels=dict.fromkeys(HATE_OFFENSIVE.labels, sample)
+    )
+    (folder / CALIBRATION).write_text(calibration.model_dump_json())
+    seal(folder, manifest)
+    return folder
+
+
+def _write_graph(folder, probabilities):
+    nodes = [
+        helper.make_node("Mul", ["input_ids", "attention_mask"], ["ids"]),
+        # The vocabulary runs from harmless to worst.
+        helper.make_node("ReduceMax", ["ids"], ["worst"], axes=[1], keepdims=0),
+        helper.make_node("Gather", ["table", "worst"], ["logits"]),
+    ]
+    inputs = [helper.make_tensor_value_info(n, TensorProto.INT64, ["b", "t"]) for n in ("input_ids", "attention_mask")]
+    output = helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["b", 3])
+    table = numpy_helper.from_array(np.log(probabilities), "table")
+    graph = helper.make_graph(nodes, "keywords", inputs, [output], [table])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    onnx.save(model, folder / "cpu.onnx", save_as_external_data=True, location=WEIGHTS, size_threshold=0)

@@ -1,0 +1,1 @@
+"""Fine-tunes an encoder into a checkpoint that `modstream export` turns into a bundle."""

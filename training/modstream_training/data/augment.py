@@ -1,0 +1,44 @@
+"""Changes to a normalised post that leave its label true, for the disguises that the normaliser cannot undo."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+from modstream_training.data.examples import Example
+from modstream_training.recipe import Recipe
+
+_MOST_PADDED_WORDS = 60  # so that the post itself still fits in the model's window
+
+
+def augmented(examples: Sequence[Example], harmless: str, recipe: Recipe, random: Random) -> list[Example]:
+    fillers = [example.text for example in examples if example.allowed == {harmless}]
+    changed = []
+    for example in examples:
+        text = example.text
+        if random.random() < recipe.misspell:
+            text = _misspelled(text, random)
+        if fillers and random.random() < recipe.pad:
+            text = _padded(text, fillers, random)
+        changed.append(replace(example, text=text))
+    return changed
+
+
+def _misspelled(text: str, random: Random) -> str:
+    words = text.split()
+    candidates = [index for index, word in enumerate(words) if len(word) >= 4 and word.isalpha()]
+    if not candidates:
+        return text
+    index = random.choice(candidates)
+    word = words[index]
+    cut = random.randrange(1, len(word) - 1)
+    head, letter, tail = word[:cut], word[cut], word[cut + 1 :]
+    swapped, dropped, starred = head + tail[0] + letter + tail[1:], head + tail, f"{head}*{tail}"
+    words[index] = random.choice((swapped, dropped, starred, f"{head} {letter}{tail}"))
+    return " ".join(words)
+
+
+def _padded(text: str, fillers: Sequence[str], random: Random) -> str:
+    for filler in random.choices(fillers, k=6):
+        if len(text.split()) + len(filler.split()) <= _MOST_PADDED_WORDS:
+            text = f"{filler} {text}" if random.random() < 0.6 else f"{text} {filler}"
+    return text

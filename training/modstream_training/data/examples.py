@@ -1,0 +1,46 @@
+"""A labelled post, and the rules that put it in one split and no other."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Split = Literal["train", "validation", "calibration", "test"]
+_STRICTEST_FIRST: tuple[Split, ...] = ("test", "calibration", "validation", "train")
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    text: str
+    allowed: frozenset[str]  # the classes that the label permits: several, where it says only "not hate"
+    source: str
+    split: Split
+
+
+def stable_fraction(text: str) -> float:
+    """A number in [0, 1) that depends on the text alone, so that no seed or row order moves a post."""
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=6).digest()
+    return int.from_bytes(digest) / 2**48
+
+
+def split_by_text(text: str, shares: Mapping[Split, float]) -> Split:
+    position = stable_fraction(text)
+    for split, share in shares.items():
+        if position < share:
+            return split
+        position -= share
+    return "train"
+
+
+def normalised_apart(examples: Iterable[Example], normalise: Callable[[str], str]) -> list[Example]:
+    """The examples, normalised, with each wording left only in the strictest split that holds it."""
+    prepared = [replace(example, text=normalise(example.text)) for example in examples]
+    prepared.sort(key=lambda example: _STRICTEST_FIRST.index(example.split))
+    homes: dict[str, Split] = {}
+    kept = (e for e in prepared if e.text and homes.setdefault(_wording(e.text), e.split) == e.split)
+    return list(dict.fromkeys(kept))
+
+
+def _wording(normalised: str) -> str:
+    # A retweet differs from its original only in mentions and links, and some corpora have lost their apostrophes.
+    return "".join(word for word in normalised.split() if not word.startswith("<")).replace("'", "")

@@ -1,0 +1,28 @@
+"""A training set pooled from a folder of public corpora."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from modstream.errors import UserError
+from modstream_training.data.corpora import CORPORA, corpora_in, read_corpora
+from modstream_training.data.examples import Example, normalised_apart, stable_fraction
+from modstream_training.recipe import Recipe
+
+
+def pooled_examples(data: Path, recipe: Recipe, normalise: Callable[[str], str]) -> list[Example]:
+    present = corpora_in(data)
+    chosen = list(recipe.corpora or (name for name in present if CORPORA[name].trains_by_default))
+    if unknown := [name for name in chosen if name not in CORPORA]:
+        raise UserError(f"The recipe names the corpus {unknown[0]!r}. The known ones are {', '.join(CORPORA)}.")
+    if not chosen:
+        raise UserError(
+            f"{data} holds no public corpus (a folder named, say, davidson). For your own posts, name the file itself."
+        )
+    # The corpora that are not trained on are read too, so that their test posts stay out of training.
+    examples = normalised_apart(read_corpora(data, list(dict.fromkeys(chosen + present))), normalise)
+    return [
+        example
+        for example in examples
+        if example.source in chosen
+        and (example.split != "train" or stable_fraction(example.text) < recipe.sample.get(example.source, 1.0))
+    ]

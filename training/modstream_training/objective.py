@@ -1,0 +1,57 @@
+"""The loss that training lowers, and the measure that picks the checkpoint."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from sklearn.metrics import average_precision_score
+from torch import Tensor
+
+from modstream.bundle.labels import LabelScheme
+from modstream_training.data.examples import Example
+
+
+def allowed_classes(examples: Sequence[Example], scheme: LabelScheme) -> Tensor:
+    return torch.tensor([[name in example.allowed for name in scheme.classes] for example in examples])
+
+
+def partial_label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Minus the log of the summed probability of the allowed classes: cross-entropy, where just one is allowed."""
+    return -logits.float().log_softmax(dim=-1).masked_fill(~allowed, -torch.inf).logsumexp(dim=-1).mean()
+
+
+def label_truths(examples: Sequence[Example], scheme: LabelScheme, label: str) -> list[bool | None]:
+    """Whether each example has `label`, or None for every example of a source that does not label it fully.
+
+    Keeping such a source's "hate" rows while dropping its "not hate" rows would inflate the precision of `offensive`.
+    """
+    truths = [scheme.truth(label, example.allowed) for example in examples]
+    partial = {example.source for example, truth in zip(examples, truths, strict=True) if truth is None}
+    return [None if example.source in partial else truth for example, truth in zip(examples, truths, strict=True)]
+
+
+class Validation(BaseModel):
+    epoch: int
+    loss: float
+    average_precision: dict[str, float]
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Thresholds are set on the order of the scores, so average precision counts first."""
+        return sum(self.average_precision.values()), -self.loss
+
+
+def validate(
+    epoch: int, probabilities: NDArray[np.float32], examples: Sequence[Example], scheme: LabelScheme
+) -> Validation:
+    average_precision = {}
+    for label, scores in zip(scheme.labels, scheme.label_scores(probabilities).T, strict=True):
+        truths = label_truths(examples, scheme, label)
+        known = [index for index, truth in enumerate(truths) if truth is not None]
+        if any(truths):
+            average_precision[label] = float(average_precision_score([truths[i] for i in known], scores[known]))
+    logits = torch.from_numpy(probabilities).clamp(min=1e-12).log()
+    loss = partial_label_loss(logits, allowed_classes(examples, scheme)).item()
+    return Validation(epoch=epoch, loss=loss, average_precision=average_precision)

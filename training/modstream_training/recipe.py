@@ -1,0 +1,53 @@
+"""Every choice that goes into a training run."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from modstream.errors import UserError
+from modstream.text import NormaliserId
+
+Share = Annotated[float, Field(ge=0, le=1)]
+_BUILT_IN = Path(__file__).parent / "recipes"
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    version: Literal[1] = 1
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    head: Literal["cnn"] = "cnn"
+    filters: PositiveInt = 64  # for each encoder layer; the paper gives no count
+    normaliser: NormaliserId = NormaliserId()
+    max_tokens: int = Field(default=96, ge=16)
+
+    corpora: tuple[str, ...] = ()  # empty: every labelled training corpus in the data folder
+    sample: dict[str, Share] = {}  # the share of a corpus's training split to use
+    misspell: Share = 0.0  # the share of posts that get a typing mistake, drawn anew each epoch
+    pad: Share = 0.0  # the share of posts that get harmless posts put around them
+
+    epochs: PositiveInt | None = None  # unset: 2, or as many as `min_steps` takes on a small file
+    min_steps: PositiveInt = 120
+    batch_size: PositiveInt = 48
+    learning_rate: PositiveFloat = 1.5e-4
+    warmup: Share = 0.06
+    weight_decay: float = Field(default=0.01, ge=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+
+def load_recipe(name_or_file: str, **overrides: Any) -> Recipe:
+    built_in = {path.stem: path for path in sorted(_BUILT_IN.glob("*.toml"))}
+    path = built_in.get(name_or_file, Path(name_or_file))
+    if not path.is_file():
+        raise UserError(f"The recipe {name_or_file!r} is neither a file nor one of {', '.join(built_in)}.")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Recipe.model_validate(settings | {key: value for key, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise UserError(f"The recipe {name_or_file} is not valid. {problems}.") from None
+    except ValueError as error:
+        raise UserError(f"The recipe {path} is not UTF-8 TOML: {error}.") from None
