@@ -1,0 +1,94 @@
+"""Reads a post out of a parsed event."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from modstream.config.input import TopicInput
+from modstream.events.paths import ABSENT, Getter, compile_path
+from modstream.events.post import Post, Skip, UnreadableError
+from modstream.events.record import Record
+from modstream.events.values import to_context, to_id, to_language, to_revision, to_text, to_time
+
+_FIELDS = ("id", "text", "revision", "event_time", "language", "deleted", "skip")
+
+
+@dataclass(slots=True)
+class Opened:
+    """An event out of its envelope."""
+
+    body: Any  # what the configured paths are relative to
+    found: Mapping[str, Any] = field(default_factory=dict)  # the preset's values, by the name of their setting
+    deleted: bool = False
+
+
+Preset = Callable[[Any, Record], Opened | Skip]
+
+
+class FieldReader:
+    """Takes each field from the path that the user set, else from the preset, else from the default path."""
+
+    def __init__(self, settings: TopicInput) -> None:
+        self._settings = settings
+        self._paths: dict[str, Getter] = {
+            name: compile_path(expression, name) for name in _FIELDS if (expression := getattr(settings, name))
+        }
+        self._chosen = frozenset(settings.model_fields_set & self._paths.keys())
+        self._passthrough = {name: compile_path(path, "passthrough") for name, path in settings.passthrough.items()}
+
+    def skips(self, event: Opened, record: Record) -> bool:
+        return "skip" in self._paths and _is_true(self._paths["skip"](event.body, record))
+
+    def post(self, event: Opened, record: Record) -> Post:
+        """All of the post but its text, so that a post whose text is unreadable can still be named."""
+        post_id = self._value("id", event, record)
+        if post_id is ABSENT or post_id is None:
+            raise self._missing("id", event)
+        post = Post(to_id(post_id), "", deleted=event.deleted)
+        if event.found or "revision" in self._paths:
+            post.revision = to_revision(self._optional("revision", event, record))
+        if event.found or "event_time" in self._paths:
+            post.event_time = to_time(self._optional("event_time", event, record))
+        if event.found or "language" in self._paths:
+            post.language = to_language(self._optional("language", event, record))
+        if "deleted" in self._paths and not post.deleted:
+            post.deleted = _is_true(self._optional("deleted", event, record))
+        if self._passthrough:
+            post.context = {name: to_context(_try(path, event, record)) for name, path in self._passthrough.items()}
+        return post
+
+    def text(self, event: Opened, record: Record) -> str:
+        text = self._value("text", event, record)
+        if text is ABSENT:
+            raise self._missing("text", event)
+        return to_text(text)
+
+    def _value(self, name: str, event: Opened, record: Record) -> Any:
+        if name in event.found and name not in self._chosen:
+            return event.found[name]
+        return self._paths[name](event.body, record)
+
+    def _optional(self, name: str, event: Opened, record: Record) -> Any:
+        return _try(self._paths[name], event, record) if name in self._paths else event.found.get(name)
+
+    def _missing(self, name: str, event: Opened) -> UnreadableError:
+        if name in event.found and name not in self._chosen:
+            detail = f'The event has no {name} where preset "{self._settings.preset}" looks for one.'
+            return UnreadableError("missing_field", detail, "preset")
+        return UnreadableError("missing_field", f"The event has no {name} at {getattr(self._settings, name)}.", name)
+
+
+def _try(path: Getter, event: Opened, record: Record) -> Any:
+    """A field that the post can do without never makes it unreadable."""
+    try:
+        value = path(event.body, record)
+    except UnreadableError:
+        return None
+    return None if value is ABSENT else value
+
+
+def _is_true(value: Any) -> bool:
+    """Databases and headers spell false in several ways, and a wrong true would leave a post unread."""
+    if isinstance(value, str):
+        return value.lower() not in ("", "false", "0")
+    return value is not ABSENT and bool(value)
