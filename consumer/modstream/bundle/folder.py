@@ -1,9 +1,10 @@
 """Finds a bundle and checks that it is whole."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from modstream.bundle.manifest import FORMAT_VERSION, MANIFEST, Manifest, checksums
+from modstream.bundle.manifest import CALIBRATION, FORMAT_VERSION, MANIFEST, SCREEN, SCREENED_CALIBRATION, Manifest, checksums
 from modstream.config.model import ModelSettings
 from modstream.errors import UserError
 from modstream.storage import read_versioned, write_atomically
@@ -15,16 +16,32 @@ STARTER = Path(__file__).parent.parent / "starter"
 class Bundle:
     folder: Path
     manifest: Manifest
+    screened: bool = False  # whether its screen is in use
+
+    @property
+    def fingerprint(self) -> str:
+        """Names all that decides a score. The screen does, so a calibration fits the model with it or without."""
+        if not self.screened:
+            return self.manifest.fingerprint
+        return hashlib.sha256((self.manifest.fingerprint + self.manifest.files[SCREEN]).encode()).hexdigest()
 
     @property
     def name(self) -> str:
-        return f"{self.manifest.name}-{self.manifest.fingerprint[:8]}"
+        return f"{self.manifest.name}-{self.fingerprint[:8]}"
+
+    @property
+    def calibration_file(self) -> Path:
+        return self.folder / (SCREENED_CALIBRATION if self.screened else CALIBRATION)
 
 
 def load_bundle(settings: ModelSettings) -> Bundle:
+    folder = settings.path or STARTER
     if settings.path and settings.revision:
-        return open_bundle(_downloaded("/".join(settings.path.parts[-2:]), settings.revision))
-    return open_bundle(settings.path or STARTER)
+        folder = _downloaded("/".join(settings.path.parts[-2:]), settings.revision)
+    bundle = open_bundle(folder)
+    if settings.screen and SCREEN not in bundle.manifest.files:
+        raise UserError(f"model.screen is on, but the bundle {folder} has no screen. `modstream screen` adds one.")
+    return replace(bundle, screened=settings.screen)
 
 
 def open_bundle(folder: Path) -> Bundle:
@@ -46,9 +63,9 @@ def open_bundle(folder: Path) -> Bundle:
     return Bundle(folder, manifest)
 
 
-def seal(folder: Path, manifest: Manifest) -> Bundle:
-    """Writes `manifest` with the present checksums of the files that it lists."""
-    manifest = manifest.model_copy(update={"files": checksums(folder, manifest.files)})
+def seal(folder: Path, manifest: Manifest, *added: str) -> Bundle:
+    """Writes `manifest` with the present checksums of the files that it lists, and of those `added`."""
+    manifest = manifest.model_copy(update={"files": checksums(folder, {*manifest.files, *added})})
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
     return Bundle(folder, manifest)
 

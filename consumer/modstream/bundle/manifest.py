@@ -11,8 +11,9 @@ from modstream.bundle.labels import LabelScheme
 from modstream.text import NormaliserId
 
 FORMAT_VERSION = 1
-MANIFEST, TOKENIZER, WEIGHTS = "manifest.json", "tokenizer.json", "weights.bin"
+MANIFEST, TOKENIZER, WEIGHTS = "manifest.json", "tokenizer.json", "weights.safetensors"
 CALIBRATION, MODEL_CARD, TRAINING = "calibration.json", "MODEL_CARD.md", "training.json"
+SCREEN, SCREENED_CALIBRATION = "screen.safetensors", "calibration-screened.json"
 
 Device = Literal["cpu", "cuda"]
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]  # so none can lead out of the folder
@@ -23,6 +24,7 @@ class Graph(BaseModel):
 
     file: FileName
     precision: str
+    parity: str | None = None  # how near it came to PyTorch at export
 
 
 class LabelDefaults(BaseModel):

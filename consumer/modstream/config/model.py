@@ -15,6 +15,7 @@ class ModelSettings(Section):
     batch_tokens: PositiveInt | None = None  # unset: what suits the device
     gpu_memory_mb: PositiveInt = 2048
     cache_size: int = Field(default=20_000, ge=0)
+    screen: bool = False
     check_language: bool = True
     max_characters: PositiveInt = 100_000
     max_windows: PositiveInt = 512

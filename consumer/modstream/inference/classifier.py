@@ -8,18 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modstream.bundle.folder import Bundle
-from modstream.bundle.manifest import TOKENIZER
+from modstream.bundle.manifest import SCREEN, TOKENIZER
 from modstream.config.model import ModelSettings
 from modstream.inference.batching import padded, plan_batches
+from modstream.inference.cache import ReadingCache
 from modstream.inference.cpus import usable_cpus
 from modstream.inference.reading import Observer, Reading
 from modstream.inference.runtime import open_runtime
+from modstream.inference.screen import Screen
 from modstream.inference.windows import WindowTokenizer
 from modstream.text import get_normaliser
 from modstream.text.language import is_foreign
 
 SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very one that met the threshold
 _BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
+_GPU_WIDTH_STEP = 16
 _TOO_LONG = Reading("error", reason="text_too_long")
 
 
@@ -35,37 +38,53 @@ class Classifier:
         self._settings = settings
         self._observer = Observer()
         self._normaliser = get_normaliser(manifest.normaliser)
-        self._tokenizer = WindowTokenizer(bundle.folder / TOKENIZER, manifest.max_tokens)
+        self.tokenizer = WindowTokenizer(bundle.folder / TOKENIZER, manifest.max_tokens)
+        self._screen = Screen.load(bundle.folder / SCREEN) if bundle.screened else None
+        self._cache = ReadingCache(settings.cache_size)
         self._checks_language = settings.check_language and manifest.language is not None
         self._batch_tokens = settings.batch_tokens or _BATCH_TOKENS[self.device]
-        threads = settings.threads or (usable_cpus() if self.device == "cpu" else 1)
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="inference")
+        # On a GPU the second thread pads the next batch while the device works.
+        self.threads = settings.threads or (usable_cpus() if self.device == "cpu" else 2)
+        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="inference")
         self._warm_up()
         self._observer = observer or self._observer
 
     def score(self, texts: Sequence[str]) -> list[Reading]:
         """A reading for each text, in order. No text can make it raise."""
         started = time.perf_counter()
-        prepared = [self._prepared(text) for text in texts]
+        readings = self._cache.known(texts)
+        prepared = {text: self._prepared(text) for text in dict.fromkeys(texts) if text not in readings}
         self._observer.stage("normalise", time.perf_counter() - started)
-        scored = iter(self.score_normalised([item for item in prepared if isinstance(item, str)]))
-        return [next(scored) if isinstance(item, str) else item for item in prepared]
+        scored = iter(self.score_normalised([item for item in prepared.values() if isinstance(item, str)]))
+        fresh = {text: next(scored) if isinstance(item, str) else item for text, item in prepared.items()}
+        self._cache.remember(fresh)
+        readings |= fresh
+        return [readings[text] for text in texts]
 
     def score_normalised(self, texts: Sequence[str]) -> list[Reading]:
         started = time.perf_counter()
-        windows = {text: self._tokenizer.windows(text) for text in dict.fromkeys(texts)}
-        windows = {text: rows for text, rows in windows.items() if len(rows) <= self._settings.max_windows}
+        readings: dict[str, Reading] = {}
+        windows: dict[str, list[list[int]]] = {}
+        for text in dict.fromkeys(texts):
+            ids = self.tokenizer.ids(text)
+            if self._screen and self._screen.clears(ids):
+                zeros = dict.fromkeys(self.bundle.manifest.scheme.labels, 0.0)
+                readings[text] = Reading("scored", zeros, text, stage="screen")
+            elif len(rows := self.tokenizer.windows(ids)) > self._settings.max_windows:
+                readings[text] = _TOO_LONG
+            else:
+                windows[text] = rows
         tokenised = time.perf_counter()
         probabilities = self.probabilities([row for rows in windows.values() for row in rows])
         self._observer.stage("tokenise", tokenised - started)
         self._observer.stage("infer", time.perf_counter() - tokenised)
-        readings = self._readings({text: len(rows) for text, rows in windows.items()}, probabilities)
-        return [readings.get(text, _TOO_LONG) for text in texts]
+        readings |= self._readings({text: len(rows) for text, rows in windows.items()}, probabilities)
+        return [readings[text] for text in texts]
 
     def probabilities(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float64]:
         """The class probabilities of each row of tokens."""
         result = np.empty((len(rows), len(self.bundle.manifest.scheme.classes)))
-        batches = plan_batches([len(row) for row in rows], self._batch_tokens)
+        batches = plan_batches([self._width(len(row)) for row in rows], self._batch_tokens)
         outputs = self._pool.map(self._run, ([rows[index] for index in batch] for batch in batches))
         for batch, output in zip(batches, outputs, strict=True):
             result[batch] = output
@@ -78,12 +97,18 @@ class Classifier:
         normalised = self._normaliser.normalise(text)
         if not self._normaliser.has_content(normalised):
             return Reading("empty", normalised=normalised)
-        if self._checks_language and is_foreign(normalised):
+        if self._checks_language and is_foreign(text, normalised, self._normaliser.normalise):
             return Reading("unsupported_language", normalised=normalised)
         return normalised
 
+    def _width(self, length: int) -> int:
+        """A GPU gets few distinct widths, each of them warmed up and a size that its tensor cores like."""
+        if self.device == "cpu":
+            return length
+        return min(-(-length // _GPU_WIDTH_STEP) * _GPU_WIDTH_STEP, self.bundle.manifest.max_tokens)
+
     def _run(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float64]:
-        input_ids, mask = padded(rows, self.bundle.manifest.pad_token_id, len(rows[0]))
+        input_ids, mask = padded(rows, self.bundle.manifest.pad_token_id, self._width(len(rows[0])))
         self._observer.batch(len(rows), input_ids.size)
         return self.runtime.probabilities(input_ids, mask)
 
@@ -105,7 +130,8 @@ class Classifier:
         }
 
     def _warm_up(self) -> None:
-        """Loads the word lists and runs the largest batch, so that a broken device shows before the first post."""
-        self.score(["W4rming uuup #beforework ☕ café"])
-        (longest, *_) = self._tokenizer.windows("warm up " * self.bundle.manifest.max_tokens)
-        self.probabilities([longest] * max(1, self._batch_tokens // len(longest)))
+        """Loads the word lists and runs the largest batches, so that a broken device shows before the first post."""
+        longest = self.bundle.manifest.max_tokens
+        row = self.tokenizer.ids(self._normaliser.normalise("W4rming uuup ☕ " * longest))
+        for width in [longest] if self.device == "cpu" else range(longest, 0, -_GPU_WIDTH_STEP):
+            self.probabilities([row[:width]] * max(1, self._batch_tokens // width))

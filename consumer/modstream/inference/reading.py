@@ -12,6 +12,7 @@ class Reading:
     normalised: str = ""  # what term rules match
     reason: Literal["text_too_long"] | None = None  # why the status is `error`
     probabilities: tuple[float, ...] | None = None  # by class, for evaluation
+    stage: Literal["model", "screen"] = "model"  # the screen only ever clears a post
 
 
 class Observer:

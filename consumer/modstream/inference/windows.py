@@ -1,8 +1,11 @@
 """Turns a normalised post into rows of tokens: one row, or overlapping windows where it is too long for one."""
 
+from functools import lru_cache
 from pathlib import Path
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
+
+_LONGEST_CACHED_WORD = 40
 
 
 class WindowTokenizer:
@@ -10,20 +13,34 @@ class WindowTokenizer:
         self._tokenizer = Tokenizer.from_file(str(path))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        # A phrase cut by one window's edge is whole in the next, if it is no longer than the overlap.
-        self._overlap = max_tokens // 4
-        probe = self._tokenizer.encode("a")
-        self._opening = probe.special_tokens_mask.index(0)
-        self._closing = probe.special_tokens_mask[::-1].index(0)
         self._max_tokens = max_tokens
+        probe = self._tokenizer.encode("a")
+        self._opening: list[int] = probe.ids[: probe.special_tokens_mask.index(0)]
+        self._closing: list[int] = probe.ids[len(probe.ids) - probe.special_tokens_mask[::-1].index(0) :]
+        # WordPiece splits each word by itself, and looking one up costs a twentieth of splitting it again.
+        self._word_by_word = isinstance(self._tokenizer.model, models.WordPiece)
+        self._cached_word = lru_cache(maxsize=100_000)(self._body)
 
-    def windows(self, normalised: str) -> list[list[int]]:
-        # One text a call: the batch call starts a thread for each of the host's cores, whatever our share of them.
-        ids: list[int] = self._tokenizer.encode(normalised).ids
+    def ids(self, normalised: str) -> list[int]:
+        """The whole post's tokens, with the model's opening and closing ones."""
+        if not self._word_by_word:
+            return self._opening + self._body(normalised) + self._closing
+        ids = self._opening.copy()
+        for word in normalised.split():
+            ids += self._cached_word(word) if len(word) <= _LONGEST_CACHED_WORD else self._body(word)
+        return ids + self._closing
+
+    def windows(self, ids: list[int]) -> list[list[int]]:
         if len(ids) <= self._max_tokens:
             return [ids]
-        end = len(ids) - self._closing
-        opening, body, closing = ids[: self._opening], ids[self._opening : end], ids[end:]
-        size = self._max_tokens - len(opening) - len(closing)
-        starts = range(0, len(body) - self._overlap, size - self._overlap)
-        return [opening + body[start : start + size] + closing for start in starts]
+        body = ids[len(self._opening) : len(ids) - len(self._closing)]
+        size = self._max_tokens - len(self._opening) - len(self._closing)
+        # A phrase cut by one window's edge is whole in the next, if it is no longer than the overlap.
+        overlap = self._max_tokens // 4
+        starts = range(0, len(body) - overlap, size - overlap)
+        return [self._opening + body[start : start + size] + self._closing for start in starts]
+
+    def _body(self, text: str) -> list[int]:
+        # Not the batch call: it starts a thread for each of the host's cores, whatever our share of them.
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return ids

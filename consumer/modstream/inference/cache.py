@@ -1,0 +1,28 @@
+"""The readings of recent texts, since spam and reposts repeat. A post scores the same in any batch, so they keep."""
+
+import threading
+from collections.abc import Iterable, Mapping
+
+from cachetools import FIFOCache
+
+from modstream.inference.reading import Reading
+
+_LONGEST_KEPT = 1000  # characters, so that the count of entries bounds the memory too
+
+
+class ReadingCache:
+    def __init__(self, size: int) -> None:
+        self._readings: FIFOCache[str, Reading] = FIFOCache(size)
+        self._lock = threading.Lock()
+
+    def known(self, texts: Iterable[str]) -> dict[str, Reading]:
+        with self._lock:
+            return {text: self._readings[text] for text in texts if text in self._readings}
+
+    def remember(self, readings: Mapping[str, Reading]) -> None:
+        if not self._readings.maxsize:
+            return
+        with self._lock:
+            for text, reading in readings.items():
+                if max(len(text), len(reading.normalised)) <= _LONGEST_KEPT:
+                    self._readings[text] = reading
