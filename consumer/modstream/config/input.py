@@ -23,11 +23,20 @@ def _checked(expression: str) -> str:
         raise ValueError(
             f"{expression!r} is not JMESPath, {KEY} or {HEADER}NAME. A name with a hyphen needs double quotes"
         ) from None
-    for node in nodes:  # JMESPath itself would find an unknown function only on the first record
-        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
-            raise ValueError(f"JMESPath has no function {node['value']}()")
+    for node in nodes:
+        if node["type"] == "function_expression":
+            _check_call(node["value"], len(node["children"]))
         nodes.extend(child for child in node["children"] if isinstance(child, dict))
     return expression
+
+
+def _check_call(name: str, arguments: int) -> None:
+    """JMESPath itself would find these mistakes only on the first record."""
+    if name not in Functions.FUNCTION_TABLE:
+        raise ValueError(f"JMESPath has no function {name}()")
+    signature = Functions.FUNCTION_TABLE[name]["signature"]
+    if arguments < len(signature) or (arguments > len(signature) and not signature[-1].get("variadic")):
+        raise ValueError(f"{name}() takes {len(signature)} arguments, not {arguments}")
 
 
 Expression = Annotated[str, AfterValidator(_checked)]
@@ -52,7 +61,7 @@ class TopicInput(Section):
 
 
 class RegistrySettings(Section):
-    url: str | None = Field(default=None, pattern=r"^https?://[^@\s]+$")  # credentials have their own settings
+    url: str | None = None  # several, separated by commas, are tried in turn
     username: str | None = None
     password: SecretStr | None = None
     password_file: ConfigPath | None = None
@@ -62,7 +71,11 @@ class RegistrySettings(Section):
     timeout_seconds: PositiveFloat = 5
 
     @model_validator(mode="after")
-    def _credentials_are_whole(self) -> Self:
+    def _is_usable(self) -> Self:
+        if self.url and not all(url.strip().startswith(("http://", "https://")) for url in self.url.split(",")):
+            raise ValueError("url starts with http:// or https://")
+        if self.url and "@" in self.url:  # the address appears in logs
+            raise ValueError("url may not hold credentials. Set username and password")
         if bool(self.password) + bool(self.password_file) != bool(self.username):
             raise ValueError("username goes with exactly one of password and password_file")
         if self.key_file and not self.cert_file:
@@ -81,7 +94,7 @@ class InputSettings(TopicInput):
 
     @model_validator(mode="after")
     def _formats_can_be_read(self) -> Self:
-        for settings in (self, *map(self.for_topic, self.topics)):
+        for settings in [self, *(self.for_topic(topic) for topic in self.topics)]:
             if settings.format in REGISTRY_FORMATS and not self.registry.url:
                 raise ValueError(f'format = "{settings.format}" needs input.registry.url')
             if settings.format == "text" and settings.preset:

@@ -14,6 +14,8 @@ ABSENT: Any = object()  # not None: a post with no caption has a null text, whil
 
 Getter = Callable[[Any, Record], Any]
 _Node = dict[str, Any]
+# In these, each child works on the result of the one before.
+_CHAINS = ("subexpression", "pipe", "index_expression", "projection", "filter_projection", "value_projection")
 
 
 def compile_path(expression: str, setting: str) -> Getter:
@@ -49,6 +51,11 @@ def dig(event: Any, *names: str) -> Any:
     return event
 
 
+def items(value: Any) -> list[Any]:
+    """The items of what should be a list."""
+    return value if isinstance(value, list) else []
+
+
 def _walker(names: list[str]) -> Getter:
     def walk(event: Any, _: Record) -> Any:
         for name in names:
@@ -76,5 +83,6 @@ def _names_a_field(node: _Node, event: Any) -> bool:
     if node["type"] == "subexpression":
         while len(children) > 1 and children[0]["type"] == "field":
             event = dig(event, children.pop(0)["value"])
+    if node["type"] in _CHAINS:
         children = children[:1]
     return any(_names_a_field(child, event) for child in children)

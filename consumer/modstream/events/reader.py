@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from modstream.config.input import TopicInput
+from modstream.events.markup import html_to_text
 from modstream.events.paths import ABSENT, Getter, compile_path
 from modstream.events.post import Post, Skip, UnreadableError
 from modstream.events.record import Record
@@ -20,9 +21,11 @@ class Opened:
     body: Any  # what the configured paths are relative to
     found: Mapping[str, Any] = field(default_factory=dict)  # the preset's values, by the name of their setting
     deleted: bool = False
+    placeholder: str | None = None  # what the source sends in place of a text that did not change
+    kind: str | None = None  # the envelope's name for the type of event
 
 
-Preset = Callable[[Any, Record], Opened | Skip]
+Preset = Callable[[dict[str, Any], Record], Opened | Skip]
 
 
 class FieldReader:
@@ -30,6 +33,7 @@ class FieldReader:
 
     def __init__(self, settings: TopicInput) -> None:
         self._settings = settings
+        self._html = settings.html
         self._paths: dict[str, Getter] = {
             name: compile_path(expression, name) for name in _FIELDS if (expression := getattr(settings, name))
         }
@@ -37,7 +41,7 @@ class FieldReader:
         self._passthrough = {name: compile_path(path, "passthrough") for name, path in settings.passthrough.items()}
 
     def skips(self, event: Opened, record: Record) -> bool:
-        return "skip" in self._paths and _is_true(self._paths["skip"](event.body, record))
+        return "skip" in self._paths and self._holds("skip", event, record)
 
     def post(self, event: Opened, record: Record) -> Post:
         """All of the post but its text, so that a post whose text is unreadable can still be named."""
@@ -51,17 +55,31 @@ class FieldReader:
             post.event_time = to_time(self._optional("event_time", event, record))
         if event.found or "language" in self._paths:
             post.language = to_language(self._optional("language", event, record))
-        if "deleted" in self._paths and not post.deleted:
-            post.deleted = _is_true(self._optional("deleted", event, record))
+        if "deleted" in self._paths:
+            # A preset that only guesses from the type's name gives way to the user's rule.
+            post.deleted = self._holds("deleted", event, record) or (event.deleted and event.kind is None)
         if self._passthrough:
             post.context = {name: to_context(_try(path, event, record)) for name, path in self._passthrough.items()}
         return post
 
-    def text(self, event: Opened, record: Record) -> str:
-        text = self._value("text", event, record)
-        if text is ABSENT:
+    def with_text(self, post: Post, event: Opened, record: Record) -> Post | Skip:
+        found = self._value("text", event, record)
+        if found is ABSENT:
             raise self._missing("text", event)
-        return to_text(text)
+        parts = found if isinstance(found, list) else [found]
+        if event.placeholder and event.placeholder in parts:
+            post.partial = True
+            found = parts = [part for part in parts if part and part != event.placeholder]
+            if not parts:
+                return Skip("text_unchanged")
+        # Each part is parsed alone, so that an unclosed tag in a title cannot swallow the body.
+        post.text = to_text([html_to_text(to_text(part)) for part in parts] if self._html else found)
+        return post
+
+    def _holds(self, name: str, event: Opened, record: Record) -> bool:
+        if event.kind is not None:  # the rule is then about the type of event
+            event = Opened({"type": event.kind, "data": event.body})
+        return _is_true(_try(self._paths[name], event, record))
 
     def _value(self, name: str, event: Opened, record: Record) -> Any:
         if name in event.found and name not in self._chosen:

@@ -2,10 +2,10 @@
 
 import base64
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
+from decimal import Decimal
 from email.utils import parsedate_to_datetime
 from typing import Any
-from uuid import UUID
 
 import orjson
 
@@ -13,14 +13,14 @@ from modstream.events.parsing import as_text
 from modstream.events.post import UnreadableError
 
 MAX_ID_CHARACTERS = 1024
-MAX_CONTEXT_BYTES = 8192  # for each value, so that no event can make a verdict too large to deliver
+MAX_CONTEXT_BYTES = 4096  # for each value, so that no event can make a verdict too large to deliver
 _MAX_CONTEXT_DEPTH = 32
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INT64 = range(-(2**63), 2**63)
 
 
 def to_id(value: Any) -> str:
-    if type(value) is int or isinstance(value, UUID):
+    if type(value) is int or (isinstance(value, Decimal) and value.as_tuple().exponent == 0):
         return str(value)
     if isinstance(value, str) and 0 < len(value) <= MAX_ID_CHARACTERS:
         return _whole(value)
@@ -48,8 +48,6 @@ def to_revision(value: Any) -> int | str | None:
         return value
     if isinstance(value, float) and abs(value) < 2**63:
         return int(value)
-    if isinstance(value, date):
-        return value.isoformat()
     return _whole(value) if isinstance(value, str) and len(value) <= MAX_ID_CHARACTERS else None
 
 
@@ -58,9 +56,9 @@ def to_time(value: Any) -> datetime | None:
     try:
         if isinstance(value, str) and len(value) <= 64:
             value = _parsed_time(value)
-        if type(value) in (int, float):
+        if type(value) in (int, float) and value > 0:  # 0 is Protobuf's "not set"
             # Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a year from 1973 to 5138.
-            per_second = next(unit for unit in (1, 10**3, 10**6, 10**9) if abs(value) < 10**11 * unit)
+            per_second = next(unit for unit in (1, 10**3, 10**6, 10**9) if value < 10**11 * unit)
             return datetime.fromtimestamp(value / per_second, UTC)
         if isinstance(value, datetime):
             return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
@@ -97,7 +95,7 @@ def _plain(value: Any, levels: int) -> Any:
         return [_plain(item, levels - 1) for item in value] if levels else None
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    return value.isoformat() if isinstance(value, date) else str(value)
+    return str(value)
 
 
 def _whole(text: str) -> str:

@@ -1,0 +1,42 @@
+"""Mastodon's streaming API."""
+
+from typing import Any
+
+from modstream.events.markup import html_to_text
+from modstream.events.parsing import parse_json
+from modstream.events.paths import ABSENT, dig, items
+from modstream.events.post import Skip
+from modstream.events.reader import Opened
+from modstream.events.record import Record
+from modstream.events.values import to_text
+
+
+def open_event(event: dict[str, Any], _: Record) -> Opened | Skip:
+    kind, payload = event.get("event"), event.get("payload")
+    if not isinstance(kind, str):
+        return Opened(event, {"id": ABSENT})
+    if kind == "delete":
+        return Opened({"id": payload}, {"id": payload}, deleted=True)
+    if kind not in ("update", "status.update"):  # a new post, and an edit
+        return Skip("not_a_post")
+    status = parse_json(payload) if isinstance(payload, str) else payload
+    shown = dig(status, "reblog") or status
+    time = dig(status, "edited_at") or dig(status, "created_at")
+    found = {
+        "id": dig(status, "id"),
+        "text": _texts(shown) if isinstance(shown, dict) and "content" in shown else ABSENT,
+        "revision": time,
+        "event_time": time,
+        "language": dig(shown, "language"),
+    }
+    return Opened(status, found)
+
+
+def _texts(status: dict[str, Any]) -> list[Any]:
+    """Only `content` is HTML. Parsing the others would hide whatever an author put in angle brackets."""
+    return [
+        status.get("spoiler_text"),
+        html_to_text(to_text(status["content"])),
+        *(dig(option, "title") for option in items(dig(status, "poll", "options"))),
+        *(dig(media, "description") for media in items(status.get("media_attachments"))),
+    ]
