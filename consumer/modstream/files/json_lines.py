@@ -1,0 +1,73 @@
+"""Rows of a JSON Lines file."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from modstream.files.layout import Column, FileError, Row, folded
+from modstream.wording import printable
+
+_ABSENT = object()
+# Numbers stay as written, so a long id keeps its digits.
+_decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+
+
+def json_objects(name: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(lines, 1):
+        if line.isspace() or not line:
+            continue
+        try:
+            value = _decoder.decode(line)
+        except RecursionError:
+            raise FileError(name, number, "it is nested too deeply.") from None
+        except json.JSONDecodeError as error:
+            cause = f"it is not JSON ({error.msg}, character {error.pos + 1})."
+            raise FileError(name, number, f"{cause} {_remedy(line)}") from None
+        if not isinstance(value, dict):
+            raise FileError(name, number, f"it is not a JSON object. {_remedy(line)}")
+        yield number, value
+
+
+def json_rows(name: str, lines: Iterable[str], columns: Sequence[Column]) -> Iterator[Row]:
+    for number, content in json_objects(name, lines):
+        cells = {}
+        for column in columns:
+            value = _field(content, column.name)
+            if value is _ABSENT and column.required:
+                keys = printable(", ".join(content)) or "none"
+                remedy = f"Name another with --{column.role}-column."
+                raise FileError(name, number, f"it has no field {column.name}. Its fields: {keys}. {remedy}")
+            if isinstance(value, dict | list):
+                raise FileError(name, number, f"{column.name} holds a list or an object, not one value.")
+            if value is not _ABSENT:
+                cells[column.role] = _as_text(value)
+        yield Row(number, cells)
+
+
+def _field(content: Any, name: str) -> Any:
+    """By its own name, then in another case, then as a dotted path."""
+    if not isinstance(content, dict):
+        return _ABSENT
+    if name in content:
+        return content[name]
+    wanted = folded(name)
+    for key, value in content.items():
+        if folded(key) == wanted:
+            return value
+    first, dot, rest = name.partition(".")
+    return _field(_field(content, first), rest) if dot else _ABSENT
+
+
+def _as_text(value: str | bool | None) -> str:
+    if isinstance(value, str):
+        # A post cut in the middle of an emoji leaves half a surrogate pair, which cannot be written out again.
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "" if value is None else str(value).lower()
+
+
+def _remedy(line: str) -> str:
+    if line.lstrip().startswith("["):
+        return "For a JSON array, convert it: jq -c '.[]' FILE > posts.jsonl"
+    if line.strip() == "{":
+        return "For indented JSON, convert it: jq -c . FILE > posts.jsonl"
+    return "JSON Lines has one object on each line. For another format, give --format csv, tsv or txt."

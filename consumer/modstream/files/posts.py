@@ -1,0 +1,126 @@
+"""Posts, with or without labels, from a file of any supported format."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from modstream.errors import UserError
+from modstream.files.json_lines import json_rows
+from modstream.files.layout import Column, FileError, Format, Layout, Row
+from modstream.files.lines import name_of, read_lines
+from modstream.files.tables import table_rows
+from modstream.wording import printable
+
+_USUAL = Layout()
+_FORMATS: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".txt": "txt",
+}
+_LIGHTEST, _HEAVIEST = 1e-9, 1e12
+_ROUNDED_ID = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+")
+_GROUPED_OR_DECIMAL = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class FilePost:
+    id: str  # where the file has none, the post's place among its posts, from 1
+    text: str = field(repr=False)
+    row: int
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledPost:
+    text: str = field(repr=False)
+    label: str  # as written, less surrounding space
+    weight: float
+    row: int
+
+
+def read_posts(path: Path | None, layout: Layout = _USUAL) -> Iterator[FilePost]:
+    """One at a time, in order. None is standard input."""
+    columns = [Column("text", layout.text or "text", True), Column("id", layout.id or "id", bool(layout.id))]
+    for place, row in enumerate(_rows(path, format_of(path, layout), layout, columns), 1):
+        post_id = row.cells.get("id", str(place)).strip()
+        if not post_id:
+            raise FileError(name_of(path), row.number, "the id is empty. Give every post one, or remove the column.")
+        if _ROUNDED_ID.fullmatch(post_id):
+            cause = f"the id {post_id} has lost digits to a spreadsheet. Export it again with the column set to Text."
+            raise FileError(name_of(path), row.number, cause)
+        yield FilePost(post_id, row.cells["text"], row.number)
+
+
+def read_labelled(path: Path | None, layout: Layout = _USUAL) -> Iterator[LabelledPost]:
+    """One at a time, in order. A file without a single post is an error."""
+    columns = [
+        Column("text", layout.text or "text", True),
+        Column("label", layout.label or "label", True),
+        Column("weight", layout.weight or "weight", bool(layout.weight)),
+    ]
+    form = format_of(path, layout)
+    name, weighted = name_of(path), None
+    # Lines of plain text have no labels, so this is Excel's "Text (Tab delimited)".
+    for row in _rows(path, "tsv" if form == "txt" else form, layout, columns):
+        if not (label := row.cells["label"].strip()):
+            raise FileError(name, row.number, "the label is empty. Label the post, or remove the row.")
+        if weighted not in (None, "weight" in row.cells):
+            raise FileError(name, row.number, "some rows have a weight and some have none. Give every post one.")
+        weighted = "weight" in row.cells
+        yield LabelledPost(row.cells["text"], label, _weight(name, row, layout) if weighted else 1.0, row.number)
+    if weighted is None:
+        raise UserError(f"{name} has no posts.")
+
+
+def format_of(path: Path | None, layout: Layout) -> Format:
+    if layout.format or not path:
+        return layout.format or "jsonl"
+    if path.suffix.lower() in _FORMATS:
+        return _FORMATS[path.suffix.lower()]
+    if path.is_dir() or not path.exists():
+        raise UserError(f"Cannot read {path}: {'it is a folder' if path.is_dir() else 'there is no such file'}.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UserError(f'{path} is a workbook. Save the sheet as "CSV UTF-8".')
+    raise UserError(f"{path} does not end in .csv, .tsv, .jsonl or .txt. If it is one of these, give --format.")
+
+
+def _rows(path: Path | None, form: Format, layout: Layout, columns: Sequence[Column]) -> Iterator[Row]:
+    name, lines = name_of(path), read_lines(path, layout.encoding)
+    if form == "jsonl":
+        return json_rows(name, lines, columns)
+    if form != "txt":
+        return table_rows(name, lines, columns, layout.literal_quotes)
+    if layout.text or layout.id:
+        raise UserError(f"{name} is read as a post a line, with no columns. For a table, give --format tsv or csv.")
+    return _plain_rows(name, lines, layout)
+
+
+def _plain_rows(name: str, lines: Iterator[str], layout: Layout) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if number == 1 and not layout.format and "\t" in line and "text" in line.lower().strip().split("\t"):
+            raise FileError(name, 1, "it looks like a table's header. Give --format tsv, or --format txt if it is not.")
+        if line.strip():
+            yield Row(number, {"text": line.rstrip("\r\n")})
+
+
+def _weight(name: str, row: Row, layout: Layout) -> float:
+    written = row.cells["weight"].strip()
+    shown = repr(printable(written, 30))
+    grouped = _GROUPED_OR_DECIMAL.fullmatch(written)
+    # Semicolons come from places where a point may group thousands.
+    if grouped and not layout.decimal and (grouped[1] == "," or row.delimiter == ";"):
+        raise FileError(name, row.number, f"the weight {shown} can be read two ways. Give --decimal point or comma.")
+    if layout.decimal:
+        mark, group = (".", ",") if layout.decimal == "point" else (",", ".")
+        written = re.sub(rf"(?<=[0-9]){re.escape(group)}(?=[0-9]{{3}}\b)", "", written).replace(mark, ".")
+    try:
+        weight = float(written if layout.decimal else written.replace(",", "."))
+    except ValueError:
+        weight = 0.0
+    if not _LIGHTEST <= weight <= _HEAVIEST:
+        raise FileError(name, row.number, f"the weight {shown} is not a number from {_LIGHTEST:g} to {_HEAVIEST:g}.")
+    return weight

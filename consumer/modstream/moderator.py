@@ -1,0 +1,46 @@
+"""The classifier and its policy, for use from Python."""
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+from modstream.bundle.folder import load_bundle
+from modstream.config import Config, load_config
+from modstream.inference.classifier import Classifier
+from modstream.policy.resolve import resolve_policy
+from modstream.verdict import Classification
+
+_TEXTS_AT_ONCE = 1024
+
+
+class Moderator:
+    """Gives the labels and actions that the service would. One may be shared between threads."""
+
+    def __init__(self, config: Config) -> None:
+        bundle = load_bundle(config.model)
+        self._classifier = Classifier(bundle, config.model)
+        self._policy = resolve_policy(config.policy, bundle, self._classifier.model_id)
+
+    @classmethod
+    def load(cls, config: str | os.PathLike[str] | None = None, *, model: str | os.PathLike[str] | None = None) -> Self:
+        """From a TOML config and a bundle's folder; by default, the starter model. Raises `UserError`."""
+        return cls(load_config(Path(config) if config else None, model=Path(model) if model else None))
+
+    def classify(self, texts: Iterable[str]) -> list[Classification]:
+        """A classification for each text, in order."""
+        if isinstance(texts, str):
+            raise TypeError("classify takes a list of texts. For one text, call classify([text]).")
+        classifications: list[Classification] = []
+        remaining = iter(texts)
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+            for index, text in enumerate(batch, len(classifications)):
+                if not isinstance(text, str):
+                    raise TypeError(f"Text {index} is a {type(text).__name__}, not a str.")
+            classifications += map(self._policy.decide, self._classifier.score(batch))
+        return classifications
+
+    def describe(self) -> list[str]:
+        """The thresholds in force, the data behind them, and any warnings."""
+        return self._policy.describe()

@@ -1,0 +1,116 @@
+"""A resolved policy: scores in, labels and an action out."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import orjson
+
+from modstream.config.policy import PolicySettings
+from modstream.inference.reading import Reading
+from modstream.policy.label import LabelPolicy
+from modstream.policy.rules import TermRules
+from modstream.verdict import Action, Classification, Status
+
+
+class Policy:
+    """Never changes once made, so a batch that holds one is decided by one."""
+
+    def __init__(
+        self,
+        settings: PolicySettings,
+        labels: Sequence[LabelPolicy],
+        rules: TermRules,
+        harmless: str,
+        model: str,
+        warnings: Sequence[str] = (),
+    ) -> None:
+        self.settings = settings
+        self.model = model
+        self.labels = {label.name: label for label in labels}  # most severe first
+        self.thresholds = {label.name: label.threshold for label in labels if label.threshold is not None}
+        self.review_thresholds = {label.name: label.review_threshold for label in labels if label.review_threshold}
+        self.targets = {label.name: label.target_precision for label in labels if label.target_precision}
+        self.warnings = (*warnings, *(warning for label in labels for warning in label.warnings))
+        self._rules = rules if rules.rules else None
+        self._harmless = harmless
+        self._status_actions: dict[str, Action] = settings.status_actions.model_dump()
+        self._resolved = self._resolved_in_full()
+        self.id = _digest(self._resolved)
+
+    def decide(self, reading: Reading) -> Classification:
+        scores = reading.scores
+        if reading.status != "scored" or scores is None:
+            return self.unread(reading.status, reading.reason)
+        labels: tuple[str, ...] = ()
+        review_for = None
+        if reading.stage == "model":  # the screen's scores are not the ones that were calibrated
+            for name, threshold in self.thresholds.items():
+                if scores[name] >= threshold:
+                    labels += (name,)
+            for name, threshold in self.review_thresholds.items():
+                if scores[name] >= threshold and name not in labels:
+                    review_for = name
+                    break
+        action: Literal["flag", "review", "allow"] = "flag" if labels else "review" if review_for else "allow"
+        rule = None
+        if self._rules and action != "review":
+            text = reading.normalised
+            rule = self._rules.holding(text, labels) if labels else self._rules.reviewing(text)
+        return Classification(
+            "scored",
+            "review" if rule else action,
+            labels[0] if labels else self._harmless,
+            labels,
+            review_for,
+            dict(scores),  # copies, since readings are cached and callers may change what they are given
+            self.thresholds.copy(),
+            self.model,
+            self.id,
+            reading.stage,
+            rule,
+        )
+
+    def unread(self, status: Status, reason: str | None = None) -> Classification:
+        action = self._status_actions.get(status, "none")
+        thresholds = self.thresholds.copy()
+        return Classification(status, action, None, (), None, None, thresholds, self.model, self.id, reason=reason)
+
+    def describe(self) -> list[str]:
+        """Lines for people, warnings last."""
+        lines = [f"policy {self.id}"]
+        for label in self.labels.values():
+            lines += label.describe(self.settings.confidence)
+        for rule in self.settings.rules:
+            effect = "holds flags back to review" if rule.effect == "hold" else "sends posts to review"
+            lines.append(f"rule {rule.name}: {effect} on any of {len(rule.terms):,} terms")
+        lines += [f"{status} posts go to review" for status, to in self._status_actions.items() if to == "review"]
+        return [*lines, *(f"warning: {warning}" for warning in self.warnings)]
+
+    def record(self) -> dict[str, Any]:
+        """The id and all that it is a hash of, for the log: enough to explain any verdict that names it."""
+        return {"id": self.id, **self._resolved}
+
+    def _resolved_in_full(self) -> dict[str, Any]:
+        labels = {
+            label.name: {
+                "threshold": label.threshold,
+                "target_precision": label.target_precision,
+                "review_threshold": label.review_threshold,
+                "review_precision": label.review_precision,
+                "prevalence": float(f"{label.curve.prevalence:.6g}"),  # sums differ in the last bit between CPUs
+                "calibration": _digest(label.sample.model_dump(exclude={"data"})),
+            }
+            for label in self.labels.values()
+        }
+        return {
+            "version": 1,
+            "confidence": self.settings.confidence,
+            "labels": labels,
+            "rules": [rule.model_dump(mode="json") for rule in self.settings.rules],
+            "status_actions": self._status_actions,
+        }
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(orjson.dumps(content)).hexdigest()[:8]

@@ -1,0 +1,45 @@
+"""From the `[policy]` section and a bundle to the policy in force."""
+
+from modstream.bundle.folder import Bundle
+from modstream.config.policy import PolicySettings
+from modstream.errors import UserError
+from modstream.policy.calibration import LabelCalibration, load_calibration
+from modstream.policy.decision import Policy
+from modstream.policy.label import resolve_label
+from modstream.policy.rules import TermRules
+from modstream.text import get_normaliser
+
+__all__ = ["Policy", "check_label_names", "resolve_policy"]
+
+_UNCALIBRATED = LabelCalibration(scores=[], positives=[], data="no labelled posts")
+
+
+def resolve_policy(settings: PolicySettings, bundle: Bundle, model: str | None = None) -> Policy:
+    """`model` is the name that verdicts give the model: the classifier's `model_id`, where there is one."""
+    manifest = bundle.manifest
+    check_label_names(settings, bundle)
+    samples = load_calibration(settings.calibration, bundle).labels if settings.calibration else {}
+    borrowed = [name for name in manifest.scheme.labels if name not in samples]
+    if borrowed:
+        samples = load_calibration(bundle.calibration_file, bundle).labels | samples
+    labels = [
+        resolve_label(name, settings, manifest.defaults[name], samples.get(name, _UNCALIBRATED))
+        for name in manifest.scheme.labels
+    ]
+    warnings = []
+    if in_use := [name for name in borrowed if name not in settings.labels or settings.labels[name].enabled]:
+        warnings.append(
+            f"The calibration for {' and '.join(in_use)} is the bundle's own. Precision on your traffic will differ, "
+            "and is far lower where abuse is rarer. Run `modstream tune` on your own posts and set policy.calibration."
+        )
+    rules = TermRules(settings.rules, get_normaliser(manifest.normaliser))
+    return Policy(settings, labels, rules, manifest.scheme.harmless, model or bundle.name, warnings)
+
+
+def check_label_names(settings: PolicySettings, bundle: Bundle) -> None:
+    known = bundle.manifest.scheme.labels
+    named = {f"policy.labels.{name}": name for name in settings.labels}
+    named |= {f"The rule {rule.name}'s label {name}": name for rule in settings.rules for name in rule.labels}
+    for where, name in named.items():
+        if name not in known:
+            raise UserError(f"{where} is not a label of the model {bundle.name}. Its labels are {', '.join(known)}.")

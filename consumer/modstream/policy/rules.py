@@ -1,0 +1,62 @@
+"""Term rules: whole words and phrases, matched on normalised text."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from modstream.config.policy import RuleSettings
+from modstream.errors import UserError
+from modstream.text import Normaliser
+
+Words = tuple[str, ...]
+
+
+class TermRules:
+    """The cost of a match grows with the post, not with the number of terms."""
+
+    def __init__(self, rules: Sequence[RuleSettings], normaliser: Normaliser) -> None:
+        self.rules = tuple(rules)
+        self._rules_of: dict[Words, set[int]] = {}
+        self._lengths: dict[str, set[int]] = {}  # of the terms that begin with each word
+        for index, rule in enumerate(rules):
+            for number, term in enumerate(rule.terms, 1):
+                for words in _spellings(term, normaliser, f"Term {number} of the rule {rule.name}"):
+                    self._rules_of.setdefault(words, set()).add(index)
+                    self._lengths.setdefault(words[0], set()).add(len(words))
+
+    def reviewing(self, normalised: str) -> str | None:
+        """The first rule that sends this post to review."""
+        return next((rule.name for rule in self._matching(normalised) if rule.effect == "review"), None)
+
+    def holding(self, normalised: str, labels: Collection[str]) -> str | None:
+        """The first rule that holds back a flag for all of `labels`."""
+        for rule in self._matching(normalised):
+            if rule.effect == "hold" and (not rule.labels or set(labels) <= set(rule.labels)):
+                return rule.name
+        return None
+
+    def _matching(self, normalised: str) -> list[RuleSettings]:
+        words = _words(normalised)
+        found: set[int] = set()
+        for start, word in enumerate(words):
+            for length in self._lengths.get(word, ()):
+                found.update(self._rules_of.get(words[start : start + length], ()))
+        return [self.rules[index] for index in sorted(found)]
+
+
+def _words(normalised: str) -> Words:
+    # The normaliser keeps a possessive in one piece, and it is still the word.
+    return tuple(f"{normalised} ".replace("'s ", " ").split())
+
+
+def _spellings(term: str, normaliser: Normaliser, name: str) -> Iterator[Words]:
+    words = _words(normaliser.normalise(term))
+    if all(word in normaliser.placeholders for word in words):
+        raise UserError(
+            f"{name} has no word to match. Posts are matched after punctuation is dropped and every number, link "
+            "and mention is made alike, so it would match nothing or far too much."
+        )
+    yield words
+    # Inside a hashtag, a word that no dictionary knows is split into ones that it does.
+    if term.isalpha():
+        in_hashtag = _words(normaliser.normalise(f"#{term}"))
+        if len(in_hashtag) > len(words) + 1:
+            yield in_hashtag

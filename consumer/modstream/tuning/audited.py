@@ -1,0 +1,100 @@
+"""Evidence from feedback records. They hold their scores, so no text and no model are needed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from modstream.audit.feedback import Feedback, Rates, explained
+from modstream.bundle.folder import Bundle
+from modstream.errors import UserError
+from modstream.files import LabelNames, Layout
+from modstream.files.json_lines import json_objects
+from modstream.files.layout import FileError
+from modstream.files.lines import read_lines
+from modstream.files.posts import format_of
+from modstream.policy.calibration import MOST_POSTS
+from modstream.tuning.evidence import Ceilings, Evidence, Judged, broader
+from modstream.wording import printable
+
+_Design = tuple[str, Rates]  # a policy and its sampling rates
+
+
+def holds_feedback(path: Path, layout: Layout) -> bool:
+    if format_of(path, layout) != "jsonl" or layout.text:
+        return False
+    _, first = next(json_objects(str(path), read_lines(path, layout.encoding)), (0, {}))
+    return "scores" in first and ("true_label" in first or "stratum" in first)
+
+
+def read_feedback(path: Path, layout: Layout, names: LabelNames, bundle: Bundle) -> Evidence:
+    scheme = bundle.manifest.scheme
+    posts: dict[object, Judged] = {}
+    strata: Counter[str] = Counter()
+    other_models: Counter[str] = Counter()
+    flag_floors: dict[_Design, dict[str, float]] = {}
+    review_floors: defaultdict[_Design, dict[str, float]] = defaultdict(dict)
+    for row, feedback in _records(path, layout):
+        if feedback.bundle != bundle.name:
+            other_models[feedback.bundle] += 1
+            continue
+        if feedback.scores.keys() != scheme.labels.keys():
+            raise FileError(path, row, f"its scores are not for the labels {', '.join(scheme.labels)}.")
+        classes = names.resolve(feedback.true_label, path, row)
+        scores = {label: feedback.score(label) for label in scheme.labels}
+        truth = {label: scheme.truth(label, classes) for label in scheme.labels}
+        posts[feedback.post] = Judged(scores, truth, feedback.weight)  # a later record is a correction
+        if len(posts) > MOST_POSTS:
+            raise UserError(f"{path} has more than the limit of {MOST_POSTS:,} posts. Give the newest of them.")
+        strata[feedback.stratum] += 1
+        design = feedback.policy, feedback.rates
+        flag_floors[design] = feedback.thresholds
+        if (label := feedback.review_for) in scores:  # a record does not say where its band starts, but lies in it
+            review_floors[design][label] = min(scores[label], review_floors[design].get(label, 1.0))
+    if not posts:
+        raise UserError(
+            f"{path} has feedback on {printable(', '.join(other_models))}, and the model here is {bundle.name}. "
+            "Give the --config or --model that the service ran with."
+        )
+    ceilings = {
+        label: _highest(
+            _ceilings(design[1], flag_floors[design], review_floors[design], broader(scheme, label))
+            for design in flag_floors
+        )
+        for label in scheme.labels
+    }
+    return Evidence(list(posts.values()), ceilings, list(_notes(len(posts), strata, other_models)))
+
+
+def _records(path: Path, layout: Layout) -> Iterator[tuple[int, Feedback]]:
+    for row, content in json_objects(str(path), read_lines(path, layout.encoding)):
+        try:
+            yield row, Feedback.model_validate(content)
+        except ValidationError as error:
+            raise FileError(path, row, f"it is not a feedback record. {explained(error)}.") from None
+
+
+def _ceilings(rates: Rates, flags: dict[str, float], reviews: dict[str, float], labels: list[str]) -> Ceilings:
+    """A post that scores above a threshold was in that stratum or a higher one, drawn or not."""
+    return [
+        (0.0, 1 / min(rates.flag, rates.review, rates.allow)),
+        *((reviews[label], 1 / min(rates.flag, rates.review)) for label in labels if label in reviews),
+        *((flags[label], 1 / rates.flag) for label in labels if label in flags),
+    ]
+
+
+def _highest(designs: Iterable[Ceilings]) -> Ceilings:
+    """The ceilings that hold under every design at once."""
+    designs = list(designs)
+    floors = sorted({floor for steps in designs for floor, _ in steps})
+    return [(at, max(min(weight for floor, weight in steps if floor <= at) for steps in designs)) for at in floors]
+
+
+def _notes(posts: int, strata: Counter[str], other_models: Counter[str]) -> Iterator[str]:
+    if repeats := strata.total() - posts:
+        yield f"{repeats:,} records repeat an earlier post. The last of each counts."
+    if other_models:
+        yield f"{other_models.total():,} records from other models are left out: {printable(', '.join(other_models))}."
+    if not strata["allow"]:
+        yield "No allowed post has feedback, so recall, prevalence and flags per 10,000 are overstated."
