@@ -1,16 +1,46 @@
 """The whole config."""
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from modstream.config.audit import AuditSettings
 from modstream.config.base import Section
+from modstream.config.guard import GuardSettings
 from modstream.config.input import InputSettings
 from modstream.config.kafka import KafkaSettings
+from modstream.config.log import LogSettings
 from modstream.config.metrics import MetricsSettings
 from modstream.config.model import ModelSettings
 from modstream.config.policy import PolicySettings
+
+
+@dataclass(frozen=True)
+class Route:
+    """The group and the topics really in use, which differ from the settings in shadow mode."""
+
+    group: str
+    inputs: tuple[str, ...]
+    verdicts: str
+    dead_letters: str
+    audit: str | None
+    feedback: str | None
+
+    @property
+    def own_topics(self) -> list[tuple[str, str]]:
+        """Each topic that exists for modstream's sake, and the setting that names it."""
+        topics = [
+            (self.verdicts, "kafka.verdict_topic"),
+            (self.dead_letters, "kafka.dead_letter_topic"),
+            (self.audit, "audit.topic"),
+            (self.feedback, "audit.feedback_topic"),
+        ]
+        return [(topic, setting) for topic, setting in topics if topic]
+
+    @property
+    def topics(self) -> dict[str, str]:
+        return dict.fromkeys(self.inputs, "kafka.input_topics") | dict(self.own_topics)
 
 
 class Config(Section):
@@ -19,7 +49,30 @@ class Config(Section):
     mode: Literal["live", "shadow"] = "live"
     kafka: KafkaSettings = KafkaSettings()
     input: InputSettings = InputSettings()
+    guard: GuardSettings = GuardSettings()
     model: ModelSettings = ModelSettings()
     policy: PolicySettings = PolicySettings()
     audit: AuditSettings = AuditSettings()
     metrics: MetricsSettings = MetricsSettings()
+    log: LogSettings = LogSettings()
+
+    @property
+    def route(self) -> Route:
+        # Added even to names that were set by hand: a copied config must not reach the live group or its topics.
+        suffix = ".shadow" if self.mode == "shadow" else ""
+        return Route(
+            group=(self.kafka.group_id or f"modstream.{self.deployment}") + suffix,
+            inputs=tuple(dict.fromkeys(self.kafka.input_topics)),
+            verdicts=self.kafka.verdict_topic + suffix,
+            dead_letters=self.kafka.dead_letter_topic + suffix,
+            audit=self.audit.topic and self.audit.topic + suffix,
+            feedback=self.audit.feedback_topic and self.audit.feedback_topic + suffix,
+        )
+
+    @model_validator(mode="after")
+    def _topics_differ(self) -> Self:
+        taken = dict.fromkeys(self.route.inputs, "kafka.input_topics")
+        for topic, setting in self.route.own_topics:
+            if taken.setdefault(topic, setting) != setting:
+                raise ValueError(f"{setting} and {taken[topic]} both name {topic}. Each needs a topic of its own")
+        return self

@@ -1,0 +1,106 @@
+"""Gauges, worked out at each scrape from the present state: none can go stale, or outlive what it describes."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from modstream.audit import LivePrecision
+from modstream.monitoring.drift import SCORE_EDGES, RecentScores
+from modstream.monitoring.health import Health
+from modstream.policy.resolve import Policy
+from modstream.stream.backlog import Backlog
+from modstream.stream.records import Partition
+
+
+def _gauge(name: str, meaning: str, labels: str, values: Mapping[Any, float]) -> Metric:
+    """Each key of `values` is a tuple with a value for each label."""
+    family = GaugeMetricFamily(f"modstream_{name}", meaning, labels=labels.split())
+    for label_values, value in values.items():
+        family.add_metric(label_values, value)
+    return family
+
+
+def _single(name: str, meaning: str, value: float) -> Metric:
+    return _gauge(name, meaning, "", {(): value})
+
+
+class StreamGauges(Collector):
+    def __init__(self, health: Health) -> None:
+        self.assigned_partitions = 0
+        self.backlog = Backlog()
+        self.waiting_since: float | None = None  # the time of the oldest record known to be without a verdict
+        self._health = health
+
+    def collect(self) -> Iterator[Metric]:
+        now, since = time.time(), self.waiting_since
+        lag: Mapping[Partition, int] = self.backlog.lag
+        yield _gauge(
+            "lag_records",
+            "Records that have no verdict yet, in the partitions that this process holds.",
+            "topic partition",
+            {(partition.topic, str(partition.partition)): records for partition, records in lag.items()},
+        )
+        age = max(0, now - since) if since else 0
+        yield _single("oldest_waiting_age_seconds", "Age of the oldest record that has no verdict yet.", age)
+        yield _single("assigned_partitions", "Partitions that this process holds.", self.assigned_partitions)
+        yield _single("broker_up", "Whether the latest request for the lag was answered.", self._health.broker_up)
+        yield _single(
+            "last_progress_timestamp_seconds",
+            "When posts last moved, or the broker last confirmed that none were waiting.",
+            now - self._health.seconds_without_progress,
+        )
+
+
+class PolicyGauges(Collector):
+    def __init__(self, configured_device: str) -> None:
+        self.device = ""
+        self.reload_succeeded = True
+        self.live_precision: Mapping[str, LivePrecision] | None = None  # None: there is no feedback topic
+        self.recent_scores: dict[str, RecentScores] = defaultdict(RecentScores)
+        self._configured_device = configured_device
+        self._version = metadata.version("modstream")
+        self._in_force: tuple[Policy, dict[str, NDArray[np.float64]]] | None = None
+
+    def show(self, policy: Policy) -> None:
+        self._in_force = policy, {name: label.score_shares(SCORE_EDGES) for name, label in policy.labels.items()}
+
+    def collect(self) -> Iterator[Metric]:
+        if not self._in_force:
+            return
+        policy, expected = self._in_force
+        identity = (self._version, policy.model, policy.id, self.device, self._configured_device)
+        yield _gauge("info", "What is running.", "version model policy device configured_device", {identity: 1})
+        flags = {(name, "flag"): value for name, value in policy.thresholds.items()}
+        reviews = {(name, "review"): value for name, value in policy.review_thresholds.items()}
+        yield _gauge("threshold", "The score at which an action starts.", "label action", flags | reviews)
+        targets = {(name,): value for name, value in policy.targets.items()}
+        yield _gauge("target_precision", "The precision that the threshold guarantees.", "label", targets)
+        yield _single("policy_last_reload_successful", "0 while a refused edit stands.", self.reload_succeeded)
+        distances = {name: recent.distance(expected[name]) for name, recent in self.recent_scores.copy().items()}
+        yield _gauge(
+            "score_drift",
+            "Kolmogorov-Smirnov distance between recent scores and the calibration's.",
+            "label",
+            {(name,): distance for name, distance in distances.items() if distance is not None},
+        )
+        if (live := self.live_precision) is not None:
+            yield from self._precision(policy, live)
+
+    def _precision(self, policy: Policy, live: Mapping[str, LivePrecision]) -> Iterator[Metric]:
+        values: dict[tuple[str, ...], float] = {}
+        for name, found in live.items():
+            values |= {(name, "estimate"): found.estimate, (name, "lower"): found.low, (name, "upper"): found.high}
+        yield _gauge("live_precision", "Precision of flags, by moderators' feedback.", "label bound", values)
+        yield _gauge(
+            "feedback_posts",
+            "Checked flags behind the live precision.",
+            "label",
+            {(name,): live[name].records if name in live else 0 for name in policy.thresholds},
+        )

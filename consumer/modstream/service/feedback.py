@@ -1,0 +1,85 @@
+"""Feeds the live precision gauges from the feedback topic.
+
+Every process reads the whole window, outside any group, so replicas agree and a restart forgets nothing.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from typing import NoReturn
+
+from aiokafka.errors import KafkaError
+
+from modstream.audit import FeedbackTally
+from modstream.logs import describe_error
+from modstream.monitoring.metrics import count_each
+from modstream.service.parts import Parts
+from modstream.stream.cluster import Cluster
+from modstream.stream.reader import Reader
+from modstream.stream.records import Partition, Record
+
+log = logging.getLogger(__name__)
+
+_RECORDS_AT_A_TIME = 500
+_REVIEW_SECONDS = 60  # how often old feedback ages out, and new partitions are looked for
+_RETRY_SECONDS = 10
+_BUSY_SHARE = 0.02  # of the time, at most, goes to recomputing the gauges
+
+
+class FeedbackFollower:
+    def __init__(self, parts: Parts, cluster: Cluster, topic: str) -> None:
+        self._parts = parts
+        self._cluster = cluster
+        self._topic = topic
+        self._tally = FeedbackTally(parts.config.audit, parts.classifier.bundle, parts.config.deployment)
+        self._positions: dict[Partition, int] = {}
+        self._shown: tuple[str, float] | None = None  # the policy, and when; None once new feedback has come
+        self._next_update = 0.0
+        self._logged_problem: str | None = None
+
+    async def follow(self) -> NoReturn:
+        """Trouble with feedback is logged. It never stops the moderation of posts."""
+        while True:
+            try:
+                await self._read_until_repartitioned()
+            except (KafkaError, TimeoutError) as error:
+                log.warning("Cannot read %s (%s), so live precision is stale.", self._topic, describe_error(error))
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _partitions(self) -> list[Partition]:
+        if partitions := (await self._cluster.partitions([self._topic])).get(self._topic):
+            return partitions
+        raise KafkaError("the topic is gone")
+
+    async def _read_until_repartitioned(self) -> None:
+        partitions = await self._partitions()
+        window_start = max(0, int((time.time() - self._parts.config.audit.window_days * 86_400) * 1000))
+        self._positions = await self._cluster.offsets_at(partitions, window_start) | self._positions
+        ends = await self._cluster.ends(partitions)
+        async with Reader.open(self._cluster.settings, self._positions) as reader:
+            while partitions == await self._partitions():
+                review_at = time.monotonic() + _REVIEW_SECONDS
+                while time.monotonic() < review_at:
+                    if records := await reader.read(_RECORDS_AT_A_TIME):
+                        await asyncio.to_thread(self._add, records)
+                    self._positions = await reader.positions()
+                    # Until it has caught up, a figure would rest on the oldest feedback alone.
+                    if all(self._positions[partition] >= end for partition, end in ends.items()):
+                        await self._update_gauges()
+
+    def _add(self, records: Sequence[Record]) -> None:
+        count_each(self._parts.metrics.feedback, (self._tally.add(each.value, each.timestamp) for each in records))
+        self._shown = None
+        if self._tally.problem != self._logged_problem:
+            self._logged_problem = self._tally.problem
+            log.warning("A record in %s was ignored: %s.", self._topic, self._tally.problem)
+
+    async def _update_gauges(self) -> None:
+        policy, now = self._parts.policy.current, time.monotonic()
+        fresh = self._shown and self._shown[0] == policy.id and now - self._shown[1] < _REVIEW_SECONDS
+        if fresh or now < self._next_update:
+            return
+        self._parts.metrics.policy.live_precision = await asyncio.to_thread(self._tally.precision, policy)
+        self._shown = policy.id, now
+        self._next_update = now + min(_REVIEW_SECONDS, (time.monotonic() - now) / _BUSY_SHARE)

@@ -1,0 +1,116 @@
+"""Records in; verdicts, dead letters and audit samples out. Synchronous, and with no effect on Kafka."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import orjson
+
+from modstream.audit import AuditSampler
+from modstream.config import Config
+from modstream.events import Decoder, Post, Skip, Unreadable
+from modstream.inference.classifier import Classifier
+from modstream.inference.reading import Reading
+from modstream.policy.resolve import Policy
+from modstream.stream.dead_letter import write_dead_letter
+from modstream.stream.records import Header, Output, Record
+from modstream.verdict import Classification, Source, build_verdict
+
+_LARGEST_HEADER = 1024  # twice what W3C Trace Context asks to be passed on
+
+
+@dataclass
+class Judgement:
+    outputs: list[Output] = field(default_factory=list)
+    verdicts: list[Classification] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # reasons
+    dead_letters: list[str] = field(default_factory=list)  # reasons
+    audit_samples: int = 0
+    # Each record that should have held a post, and the setting that is likely wrong if it lacked the fields.
+    evidence: list[tuple[Record, str | None]] = field(default_factory=list)
+    decode_seconds: float = 0
+    decide_seconds: float = 0
+    seconds: float = 0
+
+
+class Judge:
+    """Only a record's own fault becomes a dead letter. Whatever else goes wrong is raised."""
+
+    def __init__(self, config: Config, decoder: Decoder, classifier: Classifier) -> None:
+        self._config = config
+        self._route = config.route
+        self._decoder = decoder
+        self._classifier = classifier
+        self._sampler = AuditSampler(config.audit)
+        self._forwarded = {name.lower() for name in config.kafka.forward_headers}
+
+    def judge(self, records: Sequence[Record], policy: Policy) -> Judgement:
+        started = time.perf_counter()
+        events = [self._decoder.decode(record.topic, record.key, record.value, record.headers) for record in records]
+        texts = [event.text for event in events if isinstance(event, Post) and not event.deleted]
+        judgement = Judgement(decode_seconds=time.perf_counter() - started)
+        readings = iter(self._classifier.score(texts) if texts else ())
+        scored = time.perf_counter()
+        for record, event in zip(records, events, strict=True):
+            if isinstance(event, Skip):
+                judgement.skipped.append(event.reason)
+            elif isinstance(event, Unreadable):
+                self._add_unreadable(judgement, record, event, policy)
+            elif event.deleted:
+                self._add_verdict(judgement, record, event, policy.unread("deleted"))
+            else:
+                self._add_post(judgement, record, event, next(readings), policy)
+        finished = time.perf_counter()
+        judgement.decide_seconds, judgement.seconds = finished - scored, finished - started
+        return judgement
+
+    def _add_post(self, judgement: Judgement, record: Record, post: Post, reading: Reading, policy: Policy) -> None:
+        judgement.evidence.append((record, None))
+        classification = policy.decide(reading)
+        if reading.reason:
+            model = self._config.model
+            detail = (
+                f"The text is past model.max_characters ({model.max_characters}) or max_windows ({model.max_windows})."
+            )
+            self._add_dead_letter(judgement, record, reading.reason, detail, post)
+        elif post.partial and classification.action != "flag":  # half a post must not clear the verdict on the whole
+            judgement.skipped.append("text_unchanged")
+            return
+        self._add_verdict(judgement, record, post, classification)
+
+    def _add_unreadable(self, judgement: Judgement, record: Record, event: Unreadable, policy: Policy) -> None:
+        judgement.evidence.append((record, event.setting))
+        self._add_dead_letter(judgement, record, event.reason, event.detail, event.post)
+        if event.post:
+            self._add_verdict(judgement, record, event.post, policy.unread("error", event.reason))
+
+    def _add_verdict(self, judgement: Judgement, record: Record, post: Post, classification: Classification) -> None:
+        source = Source(record.topic, record.partition, record.offset)
+        verdict = build_verdict(
+            classification, post, source, deployment=self._config.deployment, mode=self._config.mode
+        )
+        key, headers = post.id.encode(), self._headers(record)
+        judgement.outputs.append(Output(self._route.verdicts, key, orjson.dumps(verdict), headers))
+        judgement.verdicts.append(classification)
+        if self._route.audit and (sample := self._sampler.sample(verdict)):
+            judgement.outputs.append(Output(self._route.audit, key, orjson.dumps(sample), headers))
+            judgement.audit_samples += 1
+
+    def _add_dead_letter(
+        self, judgement: Judgement, record: Record, reason: str, detail: str, post: Post | None
+    ) -> None:
+        key = post.id if post else f"{record.topic}/{record.partition}/{record.offset}"
+        letter = write_dead_letter(self._config, record, reason, detail, post.id if post else None)
+        judgement.outputs.append(Output(self._route.dead_letters, key.encode(), letter, self._headers(record)))
+        judgement.dead_letters.append(reason)
+
+    def _headers(self, record: Record) -> list[Header]:
+        """At most one small value for each name, so that no record can make its verdict too large to deliver."""
+        if not record.headers:
+            return []
+        kept = {
+            name.lower(): (name, value)
+            for name, value in record.headers
+            if name.lower() in self._forwarded and len(value or b"") <= _LARGEST_HEADER
+        }
+        return list(kept.values())

@@ -1,0 +1,1 @@
+"""Kafka: bytes in and bytes out, at least once. Nothing here knows of models or policy."""
