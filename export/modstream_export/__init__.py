@@ -1,0 +1,1 @@
+"""Turns a checkpoint into a bundle, and proves that the bundle scores as PyTorch does."""

@@ -34,7 +34,7 @@ def bucketed(lengths: Sequence[int], batch_size: int, random: Random) -> list[li
 
 def padded(model: PostClassifier, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
     """The token ids and attention mask of a batch, on the model's device."""
-    longest, pad = max(map(len, rows)), model.encoder.config.pad_token_id or 0
+    longest, pad = max(map(len, rows)), model.pad_id
     device = model.encoder.device
     ids = torch.tensor([[*row, *[pad] * (longest - len(row))] for row in rows], device=device)
     mask = torch.tensor([[1] * len(row) + [0] * (longest - len(row)) for row in rows], device=device)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ class Checkpoint:
         write_atomically(folder / WEIGHTS, save(weights))
 
     def save_description(self, folder: Path) -> None:
-        rows = ({"text": e.text, "allowed": sorted(e.allowed), "source": e.source} for e in self.held_out)
+        rows = (asdict(example) | {"allowed": sorted(example.allowed)} for example in self.held_out)
         write_atomically(folder / HELD_OUT, "".join(json.dumps(row) + "\n" for row in rows).encode())
         write_atomically(folder / TOKENIZER, self.tokenizer.to_str().encode())
         write_atomically(folder / DESCRIPTION, self.description.model_dump_json(indent=2).encode())
@@ -70,7 +70,7 @@ def load_checkpoint(folder: Path) -> Checkpoint:
         model.load_state_dict(load_file(folder / WEIGHTS))
         tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
         rows = map(json.loads, (folder / HELD_OUT).read_bytes().splitlines())
-        held_out = [Example(row["text"], frozenset(row["allowed"]), row["source"], "calibration") for row in rows]
-    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        held_out = [Example(**row | {"allowed": frozenset(row["allowed"]), "split": "calibration"}) for row in rows]
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise UserError(f"The checkpoint {folder} is damaged: {str(error).splitlines()[0]}") from None
     return Checkpoint(description, model, tokenizer, held_out)

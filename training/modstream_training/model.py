@@ -43,6 +43,10 @@ class PostClassifier(nn.Module):
         config = encoder.config
         self.head = CnnHead(config.num_hidden_layers, config.hidden_size, recipe.filters, classes, recipe.dropout)
 
+    @property
+    def pad_id(self) -> int:
+        return int(self.encoder.config.pad_token_id or 0)
+
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         encoded = self.encoder(input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True)
         logits: Tensor = self.head(encoded.hidden_states[1:], attention_mask)

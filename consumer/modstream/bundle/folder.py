@@ -4,7 +4,15 @@ import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from modstream.bundle.manifest import CALIBRATION, FORMAT_VERSION, MANIFEST, SCREEN, SCREENED_CALIBRATION, Manifest, checksums
+from modstream.bundle.manifest import (
+    CALIBRATION,
+    FORMAT_VERSION,
+    MANIFEST,
+    SCREEN,
+    SCREENED_CALIBRATION,
+    Manifest,
+    checksums,
+)
 from modstream.config.model import ModelSettings
 from modstream.errors import UserError
 from modstream.storage import read_versioned, write_atomically

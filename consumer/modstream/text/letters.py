@@ -13,14 +13,15 @@ _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]")
 _APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 _WORD = regex.compile(r"[\p{L}\p{M}0-9]+")
 _LATIN = regex.compile(r"\p{Latin}")
-_LETTER = regex.compile(r"\p{L}")
+_OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 _LOOSE_MARKS = regex.compile(r"(?<=^|[^\p{L}\p{M}]|\p{Latin})\p{M}+")
 # Circled and squared letters, and the flag letters, are symbols that NFKD mostly leaves as they are.
 _STYLED = regex.compile(r"[\p{Latin}\U0001F110-\U0001F189\U0001F1E6-\U0001F1FF--\p{ASCII}]", regex.V1)
 
 
 def is_mostly_latin(text: str) -> bool:
-    return 2 * len(_LATIN.findall(text)) >= len(_LETTER.findall(text))
+    others = _OTHER_LETTER.findall(text)
+    return not others or len(_LATIN.findall(text)) >= len(others)
 
 
 def plain_letters(text: str, *, among_latin: bool) -> str:
@@ -28,6 +29,8 @@ def plain_letters(text: str, *, among_latin: bool) -> str:
     text = _INVISIBLE.sub("", text).translate(_APOSTROPHES).replace("™", " ")
     # A character at a time: NFKD on a whole string sorts each run of marks, in quadratic time.
     text = "".join([unicodedata.normalize("NFKD", character) for character in text])
+    if text.isascii():
+        return text
     text = _STYLED.sub(lambda letter: anyascii(letter[0]).strip("():"), _LOOSE_MARKS.sub("", text))
     return _WORD.sub(lambda word: _unmask(word[0], among_latin), text)
 

@@ -1,5 +1,6 @@
 """How common an English word is, and where the spaces go in words that were run together."""
 
+import math
 from functools import cache
 
 import wordfreq
@@ -29,5 +30,21 @@ def split_joined(letters: str) -> list[str]:
     """The likeliest words in a run of lower-case letters."""
     if frequency(letters) >= COMMON:
         return [letters]
-    words: list[str] = wordninja.split(letters)
+    words = cheapest_split(letters)
     return [letters] if frequency(letters) and not all(map(is_common, words)) else words
+
+
+def cheapest_split(letters: str) -> list[str]:
+    """What `wordninja.split` gives, in one pass and not two. That call was most of the cost of normalising a tweet."""
+    model = wordninja.DEFAULT_LANGUAGE_MODEL
+    cost_of, size = model._wordcost.get, len(letters)
+    totals, starts = [0.0] + [math.inf] * size, list(range(-1, size))
+    for start in range(size):
+        for end in range(start + 1, min(size, start + model._maxword) + 1):
+            if (cost := cost_of(letters[start:end])) is not None and totals[start] + cost <= totals[end]:
+                totals[end], starts[end] = totals[start] + cost, start
+    words = []
+    while size:
+        words.append(letters[starts[size] : size])
+        size = starts[size]
+    return words[::-1]

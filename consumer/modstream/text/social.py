@@ -33,21 +33,22 @@ _TOKEN = regex.compile(r"[a-z0-9@$!*']+|[[\p{L}\p{M}]--\p{ASCII}]+", regex.V1)
 _NUMBER = re.compile(r"\$?[0-9][0-9.,:/-]*(st|nd|rd|th|s|am|pm|k|m|km|kg|lbs?|ft|yrs?|x)?")
 _CONTRACTION = re.compile(r"[a-z]+(?:n't|'s|'m|'re|'ve|'ll|'d|'all)")
 _HASHTAG_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_SPACED_LETTERS = re.compile(r"(?<!\S)(?:[a-z0-9] ){2,200}[a-z0-9](?!\S)")
-_DIGITS = re.compile(r"(?<!\S)[0-9]+(?!\S)")
+_SPACED_LETTERS = re.compile(r" (?:[a-z0-9] ){2,200}[a-z0-9](?!\S)")
+_DIGITS = re.compile(r" [0-9]+(?!\S)")
 _REPEATED_PLACEHOLDER = re.compile(r"(<(?:user|url|number|emoticon)>)(?: \1)+")
 
 
 def normalise(text: str) -> str:
     """Lower-case words and placeholders, one space apart."""
-    text = _RETWEET.sub("", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if "RT @" in text:
+        text = _RETWEET.sub("", text)
     among_latin = text.isascii() or letters.is_mostly_latin(text)
-    chunks = [
-        (_cached_chunk if len(chunk) <= _CACHED_LENGTH else _chunk)(chunk, among_latin) for chunk in text.split()
-    ]
+    chunks = [(_cached_chunk if len(chunk) <= _CACHED_LENGTH else _chunk)(chunk, among_latin) for chunk in text.split()]
     text = " ".join(filter(None, chunks))
-    text = _SPACED_LETTERS.sub(lambda run: " ".join(spelling.from_spaced_letters(run[0].split())), text)
-    return _REPEATED_PLACEHOLDER.sub(r"\1", _DIGITS.sub(NUMBER, text))
+    # With a space in front, each pattern starts with a literal, which is several times faster to search for.
+    text = _SPACED_LETTERS.sub(lambda run: " " + " ".join(spelling.from_spaced_letters(run[0].split())), f" {text}")
+    return _REPEATED_PLACEHOLDER.sub(lambda run: run[1], _DIGITS.sub(f" {NUMBER}", text))[1:]
 
 
 def has_content(normalised: str) -> bool:
@@ -98,6 +99,8 @@ def _is_lettering(found: str, chunk: str) -> bool:
 def _marked_up(chunk: str) -> list[str]:
     if _EMOTICON.fullmatch(chunk):
         return [EMOTICON]
+    if chunk.isalpha() and chunk.isascii():
+        return spelling.standard_spelling(chunk.lower())
     words: list[str] = []
     done = 0
     for match in _MARKUP.finditer(chunk):
@@ -125,6 +128,8 @@ def _hashtag_words(tag: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
+    if not text:
+        return []
     text = text.lower()
     if number := _NUMBER.fullmatch(text.strip("()\"'.,!?%")):
         if number[0].isdigit():

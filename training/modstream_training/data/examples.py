@@ -15,6 +15,7 @@ class Example:
     allowed: frozenset[str]  # the classes that the label permits: several, where it says only "not hate"
     source: str
     split: Split
+    weight: float = 1.0  # the posts that this one stands for in a stratified sample; training ignores it
 
 
 def stable_fraction(text: str) -> float:
@@ -37,10 +38,10 @@ def normalised_apart(examples: Iterable[Example], normalise: Callable[[str], str
     prepared = [replace(example, text=normalise(example.text)) for example in examples]
     prepared.sort(key=lambda example: _STRICTEST_FIRST.index(example.split))
     homes: dict[str, Split] = {}
-    kept = (e for e in prepared if e.text and homes.setdefault(_wording(e.text), e.split) == e.split)
+    kept = (e for e in prepared if e.text and homes.setdefault(wording(e.text), e.split) == e.split)
     return list(dict.fromkeys(kept))
 
 
-def _wording(normalised: str) -> str:
+def wording(normalised: str) -> str:
     # A retweet differs from its original only in mentions and links, and some corpora have lost their apostrophes.
     return "".join(word for word in normalised.split() if not word.startswith("<")).replace("'", "")

@@ -10,10 +10,11 @@ from modstream_training.recipe import Recipe
 
 
 def pooled_examples(data: Path, recipe: Recipe, normalise: Callable[[str], str]) -> list[Example]:
-    present = corpora_in(data)
-    chosen = list(recipe.corpora or (name for name in present if CORPORA[name].trains_by_default))
-    if unknown := [name for name in chosen if name not in CORPORA]:
-        raise UserError(f"The recipe names the corpus {unknown[0]!r}. The known ones are {', '.join(CORPORA)}.")
+    present = [name for name in corpora_in(data) if CORPORA[name].role != "outside"]
+    chosen = list(recipe.corpora or (name for name in present if CORPORA[name].role == "training"))
+    permitted = [name for name, corpus in CORPORA.items() if corpus.role in ("training", "optional")]
+    if unknown := [name for name in [*chosen, *recipe.sample] if name not in permitted]:
+        raise UserError(f"The recipe names the corpus {unknown[0]!r}. Those to train on are {', '.join(permitted)}.")
     if not chosen:
         raise UserError(
             f"{data} holds no public corpus (a folder named, say, davidson). For your own posts, name the file itself."

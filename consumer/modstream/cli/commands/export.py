@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from modstream.cli.extras import require_extra
+from modstream.errors import UserError
+
+
+def export(
+    checkpoint: Annotated[Path, typer.Argument(help="The folder that `modstream train` wrote.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the bundle.")],
+    name: Annotated[str | None, typer.Option(help="Names the model in verdicts. Default: the folder's name.")] = None,
+    int8: Annotated[bool, typer.Option(help="Store and multiply the weights in 8 bits.")] = True,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL=PRECISION", help="A label's default target_precision.")
+    ] = None,
+    review: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL=PRECISION", help="A label's default review_precision.")
+    ] = None,
+) -> None:
+    """Turn a checkpoint into a bundle that serves on the CPU and on CUDA."""
+    targets, reviews = _precisions(target, "--target"), _precisions(review, "--review")
+    require_extra("export")
+    from modstream.bundle.manifest import LabelDefaults
+    from modstream.config.policy import PolicySettings
+    from modstream.policy.resolve import resolve_policy
+    from modstream_export.export import export as export_bundle
+    from modstream_training.checkpoint import load_checkpoint
+
+    defaults = {
+        label: LabelDefaults(target_precision=targets.get(label), review_precision=reviews.get(label))
+        for label in targets | reviews
+    }
+    bundle = export_bundle(load_checkpoint(checkpoint), out, name=name, int8=int8, defaults=defaults)
+    megabytes = sum((bundle.folder / file).stat().st_size for file in bundle.manifest.files) / 1e6
+    print(f"Wrote the bundle {bundle.name} to {out} ({megabytes:.1f} MB).")
+    for device, graph in bundle.manifest.graphs.items():
+        print(f"{device} {graph.precision} against PyTorch: {graph.parity}.")
+    print(*resolve_policy(PolicySettings(), bundle).describe(), sep="\n")
+
+
+def _precisions(pairs: list[str] | None, flag: str) -> dict[str, float]:
+    precisions = {}
+    for pair in pairs or ():
+        label, _, number = pair.rpartition("=")
+        try:
+            precisions[label] = float(number)
+        except ValueError:
+            precisions[label] = 0
+        if not label or not 0 < precisions[label] < 1:
+            raise UserError(f"{flag} takes a label and a precision between 0 and 1, such as hate=0.9, not {pair!r}.")
+    return precisions

@@ -1,0 +1,154 @@
+import json
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from safetensors.numpy import load_file
+from transformers import AutoConfig, AutoModel
+
+from modstream.bundle.folder import open_bundle
+from modstream.bundle.labels import HATE_OFFENSIVE
+from modstream.config.model import ModelSettings
+from modstream.errors import ModstreamError
+from modstream.inference.classifier import Classifier
+from modstream_export import export as exporting
+from modstream_export import trace
+from modstream_export.graphs import count
+from modstream_export.parity import compare
+from modstream_training.batches import predict, token_ids
+from modstream_training.bundle_weights import checkpoint_from_bundle
+from modstream_training.checkpoint import Checkpoint, load_checkpoint
+from modstream_training.model import PostClassifier
+from tests.support.tiny_model import made_up_posts, modstream, succeeds
+
+TEXTS = [post["text"] for post in made_up_posts(100, seed=11)]
+
+
+def graph(bundle, device):
+    return onnx.load(bundle / f"{device}.onnx", load_external_data=False)
+
+
+def test_the_cpu_graph_is_fused_and_every_large_product_is_int8(tiny_bundle):
+    cpu = graph(tiny_bundle, "cpu")
+    assert count(cpu, "MultiHeadAttention") == 2
+    assert count(cpu, "MatMulIntegerToFloat") == 2 * 7  # six in a layer, and the head's convolution over it
+    assert count(cpu, "MatMul") == count(cpu, "DynamicQuantizeLinear") == 0
+
+
+def test_the_cuda_graph_is_fused_fp16_over_the_same_weights_file(tiny_bundle):
+    cuda = graph(tiny_bundle, "cuda")
+    assert count(cuda, "MultiHeadAttention") == 2
+    halves = {
+        n.output[0] for n in cuda.graph.node if n.op_type == "Cast" and n.attribute[0].i == onnx.TensorProto.FLOAT16
+    }
+    assert [node.input[1] in halves for node in cuda.graph.node if node.op_type == "MatMul"] == [True] * 14
+    for model in (cuda, graph(tiny_bundle, "cpu")):
+        assert {t.external_data[0].value for t in model.graph.initializer if t.external_data} == {"weights.safetensors"}
+
+
+def test_weights_stay_small_enough_for_a_cpu_without_vnni(tiny_bundle):
+    weights = load_file(tiny_bundle / "weights.safetensors")
+    used = [node.input[1] for node in graph(tiny_bundle, "cpu").graph.node if node.op_type == "MatMulIntegerToFloat"]
+    largest = max(np.abs(weights[name].astype(int)).max() for name in used)
+    assert largest == 63
+    assert 2 * 255 * largest <= np.iinfo(np.int16).max
+
+
+def test_the_bundle_keeps_neither_padding_nor_text(tiny_bundle, tiny_checkpoint):
+    assert json.loads((tiny_bundle / "tokenizer.json").read_text())["padding"] is None
+    stored = b"".join(file.read_bytes() for file in tiny_bundle.iterdir())
+    assert not [post for post in load_checkpoint(tiny_checkpoint).held_out if post.text.encode() in stored]
+
+
+def test_a_bundle_loads_back_into_pytorch(tiny_bundle, tiny_checkpoint):
+    restored, original = checkpoint_from_bundle(open_bundle(tiny_bundle)), load_checkpoint(tiny_checkpoint)
+    rows = token_ids(restored.tokenizer, TEXTS, 32)
+    assert predict(restored.model, rows) == pytest.approx(predict(original.model, rows), abs=0.02)
+
+
+def test_serving_reads_a_post_as_training_did(tiny_bundle, tiny_checkpoint):
+    texts = [*TEXTS, "<user> you <emoji> idiot <url>"]
+    classifier = Classifier(open_bundle(tiny_bundle), ModelSettings(device="cpu"))
+    assert list(map(classifier.tokenizer.ids, texts)) == token_ids(
+        load_checkpoint(tiny_checkpoint).tokenizer, texts, 32
+    )
+
+
+def test_attention_that_did_not_fuse_fails_the_export(tiny_checkpoint, tmp_path, monkeypatch):
+    options = trace.FusionOptions("bert")
+    options.enable_attention = False
+    monkeypatch.setattr(trace, "FusionOptions", lambda _: options)
+    with pytest.raises(ModstreamError, match="Attention fused in 0 of the encoder's 2 layers"):
+        exporting.export(load_checkpoint(tiny_checkpoint), tmp_path / "bundle")
+
+
+def test_a_graph_that_strays_fails_the_export_and_leaves_the_old_bundle(
+    tiny_checkpoint, tiny_bundle, tmp_path, monkeypatch
+):
+    def spoilt(model, quantise=exporting.int8_weights):
+        return {name: -array if "convolutions" in name else array for name, array in quantise(model).items()} | {
+            "head.convolutions.0.weight": np.zeros((64, 24), np.int8)
+        }
+
+    out = shutil.copytree(tiny_bundle, tmp_path / "bundle")
+    monkeypatch.setattr(exporting, "int8_weights", spoilt)
+    with pytest.raises(ModstreamError, match="cpu int8 graph strays"):
+        exporting.export(load_checkpoint(tiny_checkpoint), out)
+    assert open_bundle(out).manifest == open_bundle(tiny_bundle).manifest
+    assert list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize(
+    ("flipped", "shift", "holds"), [(10, 0, True), (11, 0, False), (0, 0.009, True), (0, 0.011, False)]
+)
+def test_the_limits_of_parity(flipped, shift, holds):
+    expected = np.tile([0.1, 0.451, 0.449], (1000, 1))
+    found = expected + np.array([shift, 0, -shift])
+    found[:flipped] = [0.1, 0.449, 0.451]
+    assert compare(expected, found, HATE_OFFENSIVE).holds is holds
+
+
+def test_without_int8_the_cpu_graph_matches_pytorch(tiny_checkpoint, tmp_path):
+    succeeds("export", tiny_checkpoint, "--out", tmp_path / "exact", "--no-int8", "--target", "offensive=0.8")
+    classifier = Classifier(open_bundle(tmp_path / "exact"), ModelSettings(device="cpu"))
+    rows = list(map(classifier.tokenizer.ids, TEXTS))
+    assert classifier.model_id.endswith("/cpu-fp32")
+    assert classifier.bundle.manifest.defaults["offensive"].target_precision == 0.8
+    assert classifier.probabilities(rows) == pytest.approx(
+        predict(load_checkpoint(tiny_checkpoint).model, rows), abs=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {
+            "model_type": "roberta",
+            "hidden_size": 32,
+            "num_hidden_layers": 1,
+            "intermediate_size": 64,
+            "pad_token_id": 0,
+        },
+        {"model_type": "distilbert", "dim": 32, "n_layers": 1, "hidden_dim": 64},
+    ],
+    ids=lambda config: config["model_type"],
+)
+def test_other_encoders_export_and_serve(config, tiny_checkpoint, tmp_path):
+    trained = load_checkpoint(tiny_checkpoint)
+    config = config | {"num_attention_heads": 2, "vocab_size": 40, "max_position_embeddings": 40}
+    torch.manual_seed(0)
+    model = PostClassifier(AutoModel.from_config(AutoConfig.for_model(**config)), trained.description.recipe, 3).eval()
+    description = trained.description.model_copy(update={"encoder_config": config})
+    bundle = exporting.export(Checkpoint(description, model, trained.tokenizer, trained.held_out[:40]), tmp_path / "b")
+    classifier = Classifier(bundle, ModelSettings(device="cpu"))
+    rows = list(map(classifier.tokenizer.ids, TEXTS))
+    assert classifier.probabilities(rows) == pytest.approx(predict(model, rows), abs=0.02)
+
+
+def test_a_folder_of_other_files_is_not_replaced(tiny_checkpoint, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    result = modstream("export", tiny_checkpoint, "--out", tmp_path)
+    assert result.status == 2
+    assert "is not a bundle" in result.err

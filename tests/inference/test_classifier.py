@@ -1,0 +1,111 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from modstream.bundle.folder import open_bundle
+from modstream.config.model import ModelSettings
+from modstream.errors import UserError
+from modstream.inference import runtime
+from modstream.inference.batching import plan_batches
+from modstream.inference.classifier import Classifier
+from modstream.inference.cpus import usable_cpus
+from modstream.inference.reading import Observer
+
+
+class RowCounter(Observer):
+    rows = 0
+
+    def batch(self, rows, tokens):
+        self.rows += rows
+
+
+def load(bundle, observer=None, **settings):
+    return Classifier(open_bundle(bundle), ModelSettings(**{"device": "cpu", "threads": 1} | settings), observer)
+
+
+@pytest.fixture(scope="module")
+def classifier(keyword_bundle):
+    return load(keyword_bundle)
+
+
+def test_each_text_gets_its_own_reading_in_order(classifier):
+    readings = classifier.score(["hello", "", "you idiot", "Привет, как дела?", "vermin " * 3, "hello"])
+    assert [(reading.status, reading.scores) for reading in readings] == [
+        ("scored", {"hate": 0.01, "offensive": 0.03}),
+        ("empty", None),
+        ("scored", {"hate": 0.04, "offensive": 0.98}),
+        ("unsupported_language", None),
+        ("scored", {"hate": 0.98, "offensive": 0.99}),
+        ("scored", {"hate": 0.01, "offensive": 0.03}),
+    ]
+
+
+@given(st.integers(0, 150), st.integers(0, 150))
+def test_every_word_of_a_long_post_is_read(classifier, before, after):
+    (reading,) = classifier.score(["word " * before + "vermin" + " word" * after])
+    assert reading.scores["hate"] == 0.98
+    assert reading.probabilities[0] == pytest.approx(0.98)
+
+
+@given(st.lists(st.text(st.characters()), max_size=8))
+def test_no_text_makes_it_raise(classifier, texts):
+    readings = classifier.score(texts)
+    assert len(readings) == len(texts)
+    assert all((reading.scores is not None) == (reading.status == "scored") for reading in readings)
+
+
+@pytest.mark.parametrize("limit", [{"max_characters": 400}, {"max_windows": 2}])
+def test_a_post_past_a_limit_is_an_error_and_not_cut_short(keyword_bundle, limit):
+    too_long, beside_it = load(keyword_bundle, **limit).score(["word " * 100, "idiot"])
+    assert (too_long.status, too_long.reason, beside_it.status) == ("error", "text_too_long", "scored")
+
+
+def test_the_language_check_can_be_turned_off(keyword_bundle):
+    assert load(keyword_bundle, check_language=False).score(["Привет, как дела?"])[0].status == "scored"
+
+
+@pytest.mark.parametrize(("cache_size", "rows"), [(0, 6), (1, 5), (10, 3)])
+def test_a_bounded_cache_spares_the_model_repeated_texts(keyword_bundle, cache_size, rows):
+    counter = RowCounter()
+    classifier = load(keyword_bundle, counter, cache_size=cache_size)
+    assert classifier.score(["one", "two", "idiot"]) == classifier.score(["one", "two", "idiot"])
+    assert counter.rows == rows
+
+
+@given(st.lists(st.integers(1, 100)), st.integers(1, 500))
+def test_batches_hold_every_row_once_within_the_budget(lengths, budget):
+    batches = plan_batches(lengths, budget)
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    assert all(len(batch) == 1 or len(batch) * max(lengths[i] for i in batch) <= budget for batch in batches)
+
+
+def test_cuda_never_falls_back_to_the_cpu(keyword_bundle, monkeypatch):
+    monkeypatch.setattr(runtime, "_has_gpu", lambda: False)
+    with pytest.raises(UserError, match="no NVIDIA GPU"):
+        load(keyword_bundle, device="cuda")
+    assert load(keyword_bundle, device="auto").device == "cpu"
+
+
+@pytest.mark.skipif(runtime._has_gpu(), reason="needs a machine where CUDA cannot start")
+def test_the_runtimes_own_silent_fallback_is_caught(keyword_bundle, monkeypatch):
+    monkeypatch.setattr(runtime, "_has_gpu", lambda: True)
+    with pytest.raises(UserError, match="CUDA"):
+        load(keyword_bundle, device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, 64),
+        ({"cpu.max": "max 100000\n"}, 64),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
+    ],
+)
+def test_threads_follow_the_containers_quota(tmp_path, monkeypatch, files, expected):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    assert usable_cpus(tmp_path) == expected

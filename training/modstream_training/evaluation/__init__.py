@@ -1,0 +1,1 @@
+"""Measures a bundle through the graph and the policy that serve it."""
