@@ -94,7 +94,8 @@ class InputSettings(TopicInput):
 
     @model_validator(mode="after")
     def _formats_can_be_read(self) -> Self:
-        for settings in [self, *(self.for_topic(topic) for topic in self.topics)]:
+        resolved: list[TopicInput] = [self, *map(self.for_topic, self.topics)]
+        for settings in resolved:
             if settings.format in REGISTRY_FORMATS and not self.registry.url:
                 raise ValueError(f'format = "{settings.format}" needs input.registry.url')
             if settings.format == "text" and settings.preset:

@@ -1,0 +1,146 @@
+import tomllib
+from importlib import metadata
+
+import pytest
+import yaml
+
+from modstream.config import load_config
+from tests.deploy.programs import ALERTS, CHART, attempt, run
+
+EXAMPLES = ("cpu", "gpu", "keda")
+
+
+def render(*examples, **values):
+    """The chart's objects, by kind; the dashboard's ConfigMap is "Dashboard"."""
+    files = [f"--values={CHART}/examples/{example}.yaml" for example in examples]
+    documents = yaml.safe_load_all(
+        run("helm", "template", "t", CHART, *files, "--values=-", stdin=yaml.safe_dump(values))
+    )
+    return {
+        "Dashboard" if each["metadata"]["name"].endswith("-dashboard") else each["kind"]: each for each in documents
+    }
+
+
+def pod(objects):
+    return objects["Deployment"]["spec"]["template"]
+
+
+def container(objects):
+    return pod(objects)["spec"]["containers"][0]
+
+
+@pytest.fixture
+def config_of(tmp_path):
+    def config_of(objects):
+        (tmp_path / "modstream.toml").write_text(objects["ConfigMap"]["data"]["modstream.toml"])
+        return load_config(tmp_path / "modstream.toml")
+
+    return config_of
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_the_chart_passes_strict_lint(example):
+    assert "0 chart(s) failed" in run("helm", "lint", "--strict", CHART, f"--values={CHART}/examples/{example}.yaml")
+
+
+@pytest.mark.parametrize("examples", [(), *((name,) for name in EXAMPLES), EXAMPLES[:2]], ids=str)
+def test_the_config_loads_and_the_pod_agrees_with_it(examples, config_of):
+    objects = render(*examples)
+    config, spec = config_of(objects), pod(objects)["spec"]
+    assert spec["terminationGracePeriodSeconds"] == config.kafka.drain_timeout_seconds + 10
+    assert container(objects)["ports"][0]["containerPort"] == config.metrics.port
+    assert container(objects)["securityContext"]["readOnlyRootFilesystem"]
+    assert spec["securityContext"]["runAsNonRoot"]
+    mounts = container(objects)["volumeMounts"]
+    assert {mount["name"] for mount in mounts} == {volume["name"] for volume in spec["volumes"]}
+    files = (config.model.path, config.policy.calibration, config.kafka.tls.ca_file, config.kafka.sasl.password_file)
+    for path in filter(None, files):
+        assert any(path.is_relative_to(mount["mountPath"]) for mount in mounts)
+    for selector in (
+        objects["Service"]["spec"]["selector"],
+        objects["PodDisruptionBudget"]["spec"]["selector"]["matchLabels"],
+    ):
+        assert selector.items() <= pod(objects)["metadata"]["labels"].items()
+
+
+def test_any_setting_survives_the_trip_to_toml(config_of):
+    terms = ['say "hi"', "{{ .Release.Name }}", "two\nlines", "ünï 😀", "yes"]
+    settings = {
+        "version": 1,
+        "kafka": {"drain_timeout_seconds": 44.5},
+        "metrics": {"port": 9100},
+        "input": {"max_record_bytes": 20_000_000, "topics": {"a.b": {"deleted": "op == 'd'"}}},
+        "policy": {"rules": [{"name": "watch", "terms": terms}], "labels": {"hate": {"enabled": False}}},
+    }
+    objects = render(config=settings)
+    config = config_of(objects)
+    assert list(config.policy.rules[0].terms) == terms
+    assert not config.policy.labels["hate"].enabled
+    assert (config.input.max_record_bytes, config.input.topics["a.b"].deleted) == (20_000_000, "op == 'd'")
+    assert pod(objects)["spec"]["terminationGracePeriodSeconds"] == 55
+    assert container(objects)["ports"][0]["containerPort"] == objects["Service"]["spec"]["ports"][0]["port"] == 9100
+
+
+def test_a_policy_change_leaves_the_pods_alone_and_any_other_rolls_them():
+    before, policy = render(), render(config={"policy": {"confidence": 0.99}})
+    assert policy["ConfigMap"] != before["ConfigMap"]
+    assert pod(policy) == pod(before)
+    assert pod(render(config={"input": {"text": "body"}})) != pod(before)
+    assert not any("subPath" in mount for mount in container(before)["volumeMounts"])
+
+
+def test_a_gpu_pod_cannot_fall_back_to_the_cpu(config_of):
+    objects = render("gpu")
+    assert config_of(objects).model.device == "cuda"
+    assert container(objects)["resources"]["limits"]["nvidia.com/gpu"] == 1
+    assert container(objects)["args"][:3] == ["run", "--workers", "2"]
+    assert container(objects)["image"] == f"modstream:{metadata.version('modstream')}-cuda"
+
+
+def test_a_bundle_can_come_from_the_hub_with_a_token_from_a_secret():
+    objects = render(model={"hub": {"repository": "org/bundle", "revision": "abc"}}, secrets={"env": ["hub"]})
+    model = tomllib.loads(objects["ConfigMap"]["data"]["modstream.toml"])["model"]
+    assert (model["path"], model["revision"]) == ("org/bundle", "abc")
+    assert container(objects)["envFrom"] == [{"secretRef": {"name": "hub"}}]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"mode": "shadow"}, {"kafka": {"group_id": "g", "input_topics": ["a", "b"], "bootstrap_servers": ["x", "y"]}}],
+)
+def test_keda_watches_the_group_that_the_service_joins(settings, config_of):
+    objects = render("keda", config=settings)
+    config = config_of(objects)
+    triggers = [trigger["metadata"] for trigger in objects["ScaledObject"]["spec"]["triggers"]]
+    watched = [(each["bootstrapServers"], each["consumerGroup"], each["topic"]) for each in triggers]
+    assert watched == [(config.kafka.bootstrap_servers, config.route.group, topic) for topic in config.route.inputs]
+    assert {each["offsetResetPolicy"] for each in triggers} == {"earliest"}
+    assert "replicas" not in objects["Deployment"]["spec"]
+
+
+def test_the_rules_and_the_dashboard_arrive_whole():
+    objects = render("cpu")
+    assert objects["PrometheusRule"]["spec"] == yaml.safe_load(ALERTS.read_text())
+    assert objects["Dashboard"]["data"]["modstream.json"] == (CHART / "files/dashboard.json").read_text()
+    selector = objects["ServiceMonitor"]["spec"]["selector"]["matchLabels"]
+    assert selector.items() <= objects["Service"]["metadata"]["labels"].items()
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ("replica=3", "replica"),
+        ("config.kafka.sasl.password=hunter2", "password"),
+        ("config.metrics.enabled=false", "enabled"),
+        ("model.hub.repository=org/bundle", "needs model.hub.revision"),
+        ("model.hub.repository=org/bundle,model.volume.hostPath.path=/m", "not both"),
+        ("model.folder=ours", "needs model.volume"),
+        ("keda.enabled=true,keda.minReplicas=9", "above keda.maxReplicas"),
+        ("keda.enabled=true,config.kafka.security_protocol=SASL_SSL", "needs keda.authentication"),
+    ],
+)
+def test_wrong_values_are_refused(values, message):
+    result = attempt("helm", "template", CHART, "--set", values)
+    assert result.returncode
+    assert message in result.stderr
+    assert "hunter2" not in result.stderr

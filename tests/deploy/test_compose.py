@@ -1,0 +1,89 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+
+from deploy.dockerfile import read_stages
+from modstream.config import load_config
+from modstream.events import Decoder, Post
+from tests.deploy.programs import DEPLOY, run
+from tools.kafka_client import PATIENCE
+
+
+def compose(*options):
+    output = run("docker-compose", "--file", DEPLOY / "compose/compose.yaml", *options, "config", "--format=json")
+    return json.loads(output)["services"]
+
+
+@pytest.fixture(scope="module")
+def services():
+    return compose("--profile=gpu")
+
+
+def on_the_host(service, path):
+    """The file that a service's container would find at `path`; anything else as it is."""
+    for volume in service["volumes"]:
+        if Path(path).is_relative_to(volume["target"]):
+            return Path(volume["source"], Path(path).relative_to(volume["target"]))
+    return path
+
+
+def test_only_the_profile_asks_for_a_gpu(services):
+    assert services.keys() - compose().keys() == {"modstream-gpu"}
+    assert services["modstream-gpu"]["deploy"]["resources"]["reservations"]["devices"][0]["driver"] == "nvidia"
+
+
+def test_ports_bind_to_loopback(services):
+    assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
+
+
+def test_every_mounted_file_and_build_target_exists(services):
+    for service in services.values():
+        assert all(Path(volume["source"]).exists() for volume in service.get("volumes", []))
+        if build := service.get("build"):
+            assert build["target"] in read_stages(Path(build["context"], build["dockerfile"]))
+    grafana = services["grafana"]
+    assert on_the_host(grafana, grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]).is_file()
+
+
+@pytest.mark.parametrize(("name", "device"), [("modstream", "cpu"), ("modstream-gpu", "cuda")])
+def test_the_services_config_loads(services, name, device, monkeypatch):
+    for variable, value in services[name]["environment"].items():
+        monkeypatch.setenv(variable, value)
+    config = load_config(on_the_host(services[name], services[name]["command"][-1]))
+    assert config.model.device == device
+    assert f"://{config.kafka.bootstrap_servers}" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+    assert services[name]["stop_grace_period"] == f"{config.kafka.drain_timeout_seconds + 10:.0f}s"
+
+
+def test_prometheus_accepts_its_config_and_finds_the_rules(services, tmp_path):
+    for volume in services["prometheus"]["volumes"]:
+        shutil.copy(volume["source"], tmp_path / Path(volume["target"]).name)
+    assert "1 rule files found" in run("promtool", "check", "config", tmp_path / "prometheus.yml")
+
+
+def test_the_topics_are_created_and_fed_with_readable_posts(services, kafka):
+    def command(name):
+        return [sys.executable, *(on_the_host(services[name], word) for word in services[name]["entrypoint"][1:])]
+
+    posts = f"feed-{uuid.uuid4().hex[:8]}"
+    outputs = ("KAFKA__VERDICT_TOPIC", "KAFKA__DEAD_LETTER_TOPIC", "AUDIT__TOPIC", "AUDIT__FEEDBACK_TOPIC")
+    environment = os.environ | {f"MODSTREAM_{name}": f"{posts}.{index}" for index, name in enumerate(outputs)}
+    environment["MODSTREAM_KAFKA__BOOTSTRAP_SERVERS"] = kafka.bootstrap_servers
+    environment["MODSTREAM_KAFKA__INPUT_TOPICS"] = json.dumps([posts])
+    for created in (5, 0):  # a second `up` finds them there
+        result = subprocess.run(command("topics"), env=environment, capture_output=True, text=True, timeout=PATIENCE)
+        assert (result.returncode, result.stderr.count("Created")) == (0, created), result.stderr
+    with subprocess.Popen(command("feed"), env=environment) as feed:
+        try:
+            records = list(kafka.messages(posts, at_least=10))
+        finally:
+            feed.kill()
+    decoder = Decoder(load_config(command("feed")[-1]).input)
+    read = [decoder.decode(posts, record.key(), record.value()) for record in records]
+    assert sum(isinstance(each, Post) for each in read) > len(records) / 2
