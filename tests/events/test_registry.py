@@ -87,6 +87,24 @@ def test_a_record_of_another_kind_names_the_setting(registry, encoding):
     assert (unknown.reason, unknown.setting) == ("unknown_schema", "input.registry.url")
 
 
+def test_a_stray_record_on_one_topic_does_not_spoil_its_schema_for_another(registry):
+    value, _ = serialise(registry.url, "protobuf", EVENT)
+    both = decoder(format="avro", registry={"url": registry.url}, topics={"chat": {"format": "protobuf"}})
+    assert both.decode("posts", None, value).reason == "malformed"
+    assert both.decode("chat", None, value) == POST
+
+
+def test_protobuf_nests_up_to_its_limit(registry):
+    def nested(levels):  # groups of an unknown field, which count as messages do
+        return value + b"\x7b" * levels + b"\x7c" * levels
+
+    value, _ = serialise(registry.url, "protobuf", EVENT)
+    read = reader(registry, "protobuf")
+    assert read(nested(100)) == POST
+    for levels in (101, 400_000):
+        assert (read(nested(levels)).reason, read(nested(levels)).setting) == ("malformed", None)
+
+
 @every_format
 def test_a_cut_record_is_malformed(registry, encoding):
     value, _ = serialise(registry.url, encoding, EVENT)

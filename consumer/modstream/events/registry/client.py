@@ -2,6 +2,7 @@
 
 import io
 import struct
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -33,6 +34,7 @@ class Registry:
     def __init__(self, settings: RegistrySettings) -> None:
         self._url = settings.url
         self._client = _connect(settings)
+        self._fetching = threading.Lock()
         self._reader = lru_cache(maxsize=1000)(self._load_reader)
 
     def parse(self, encoding: str, value: bytes, record: Record) -> Any:
@@ -51,15 +53,16 @@ class Registry:
             self._client.get_schema_types()
 
     def _load_reader(self, schema_type: str, schema_id: int | UUID) -> _Reader:
-        # Asked for nothing, the registry gives a Protobuf schema as source, which would need a compiler.
+        # By default the registry gives a Protobuf schema as source, which would need a compiler.
         form = "serialized" if schema_type == "PROTOBUF" else None
-        with self._asking():
+        with self._fetching, self._asking():
+            # The client would remember a bad reply, or a schema in the form that another topic asked for.
+            self._client.clear_caches()  # type: ignore[no-untyped-call]
             if isinstance(schema_id, UUID):
                 schema = self._client.get_schema_by_guid(str(schema_id), fmt=form)
             else:
                 schema = self._client.get_schema(schema_id, fmt=form)
             if not schema.schema_str:
-                self._client.clear_caches()  # type: ignore[no-untyped-call]
                 raise ValueError("the reply holds no schema")
             imports: dict[str, str] = {}
             self._fetch_imports(schema, form, imports)

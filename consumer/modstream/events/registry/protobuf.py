@@ -23,12 +23,16 @@ class ProtobufReader:
             if not name.startswith(("google/protobuf/", "google/type/", "confluent/")):
                 self._add(name, needed)
         self._add("<record>", schema)
+        self._classes = {
+            indexes: message_factory.GetMessageClass(self._pool.FindMessageTypeByName(name))
+            for indexes, name in self._messages.items()
+        }
 
     def read(self, payload: bytes, indexes: list[int]) -> Any:
-        if not (name := self._messages.get(tuple(indexes))):
+        if not (message_class := self._classes.get(tuple(indexes))):
             raise UnreadableError("malformed", "The record names a message that its schema lacks.", "format")
         try:
-            message = message_factory.GetMessageClass(self._pool.FindMessageTypeByName(name)).FromString(payload)
+            message = message_class.FromString(payload)
         except DecodeError:
             raise UnreadableError("malformed", "The record does not match its schema, or nests too deeply.") from None
         return self._plain(message)
