@@ -19,7 +19,7 @@ x-modstream: &modstream
 x-service: &service
   <<: *modstream
   command: [run, --config, /etc/modstream/modstream.toml]
-  restart: unless-stopped
+  restart: on-failure
   stop_grace_period: 30s # kafka.drain_timeout_seconds, and 10 more
   depends_on:
     topics: { condition: service_completed_successfully }
@@ -60,7 +60,7 @@ services:
     <<: *modstream
     entrypoint: [python, /etc/modstream/feed.py, /etc/modstream/modstream.toml]
     healthcheck: { disable: true }
-    restart: unless-stopped
+    restart: on-failure
     depends_on:
       topics: { condition: service_completed_successfully }
 

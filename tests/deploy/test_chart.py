@@ -106,7 +106,11 @@ def test_a_bundle_can_come_from_the_hub_with_a_token_from_a_secret():
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"mode": "shadow"}, {"kafka": {"group_id": "g", "input_topics": ["a", "b"], "bootstrap_servers": ["x", "y"]}}],
+    [
+        {},
+        {"mode": "shadow"},
+        {"kafka": {"group_id": "g", "input_topics": ["a", "b"], "bootstrap_servers": ["k1:9092", "k2:9092"]}},
+    ],
 )
 def test_keda_watches_the_group_that_the_service_joins(settings, config_of):
     objects = render("keda", config=settings)
