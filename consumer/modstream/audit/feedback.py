@@ -50,7 +50,7 @@ class Feedback(_Part):
     @property
     def post(self) -> tuple[str | None, str, str | None]:
         """The same for each delivery of a post, whatever policy decided it."""
-        return self.source and self.source.topic, self.post_id, self.revision
+        return self.source.topic if self.source else None, self.post_id, self.revision
 
     @property
     def bundle(self) -> str:

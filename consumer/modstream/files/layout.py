@@ -1,5 +1,6 @@
 """What a user can say about a file, and the rows that come out of one."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -41,4 +42,4 @@ class FileError(UserError):
 
 def folded(name: str) -> str:
     """Names match whatever their case, and whether spaces, hyphens or underscores part their words."""
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split())

@@ -31,7 +31,7 @@ def read_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
             for number, line in enumerate(iter(lambda: file.readline(LONGEST_ROW + 1), ""), 1):
                 if len(line) > LONGEST_ROW:
                     raise FileError(name, number, f"it is longer than the limit of {LONGEST_ROW:,} characters.")
-                if _UNDECODED.search(line) or (number == 1 and "\0" in line):
+                if _UNDECODED.search(line) or (number == 1 and line.count("\0") * 3 > len(line)):
                     raise UserError(f"{name}, line {number}: it is not {codec} text. {_ENCODING_REMEDY}")
                 yield line.removeprefix("\ufeff")  # on any line, since files get joined with `cat`
     except OSError as error:

@@ -10,7 +10,7 @@ from modstream.files.json_lines import json_rows
 from modstream.files.layout import Column, FileError, Format, Layout, Row
 from modstream.files.lines import name_of, read_lines
 from modstream.files.tables import table_rows
-from modstream.wording import printable
+from modstream.files.weights import WeightReader
 
 _USUAL = Layout()
 _FORMATS: dict[str, Format] = {
@@ -22,9 +22,8 @@ _FORMATS: dict[str, Format] = {
     ".json": "jsonl",
     ".txt": "txt",
 }
-_LIGHTEST, _HEAVIEST = 1e-9, 1e12
 _ROUNDED_ID = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+")
-_GROUPED_OR_DECIMAL = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_HEADER = re.compile(r'(?i)(?:"?\w*"?[,;\t])*"?text"?(?:[,;\t]"?\w*"?)*')
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +44,12 @@ class LabelledPost:
 def read_posts(path: Path | None, layout: Layout = _USUAL) -> Iterator[FilePost]:
     """One at a time, in order. None is standard input."""
     columns = [Column("text", layout.text or "text", True), Column("id", layout.id or "id", bool(layout.id))]
+    has_ids = None
     for place, row in enumerate(_rows(path, format_of(path, layout), layout, columns), 1):
-        post_id = row.cells.get("id", str(place)).strip()
+        if has_ids not in (None, "id" in row.cells):
+            raise FileError(name_of(path), row.number, "some rows have an id and some have none. Give every post one.")
+        has_ids = "id" in row.cells
+        post_id = row.cells["id"].strip() if has_ids else str(place)
         if not post_id:
             raise FileError(name_of(path), row.number, "the id is empty. Give every post one, or remove the column.")
         if _ROUNDED_ID.fullmatch(post_id):
@@ -64,6 +67,7 @@ def read_labelled(path: Path | None, layout: Layout = _USUAL) -> Iterator[Labell
     ]
     form = format_of(path, layout)
     name, weighted = name_of(path), None
+    weights = WeightReader(name, layout)
     # Lines of plain text have no labels, so this is Excel's "Text (Tab delimited)".
     for row in _rows(path, "tsv" if form == "txt" else form, layout, columns):
         if not (label := row.cells["label"].strip()):
@@ -71,7 +75,7 @@ def read_labelled(path: Path | None, layout: Layout = _USUAL) -> Iterator[Labell
         if weighted not in (None, "weight" in row.cells):
             raise FileError(name, row.number, "some rows have a weight and some have none. Give every post one.")
         weighted = "weight" in row.cells
-        yield LabelledPost(row.cells["text"], label, _weight(name, row, layout) if weighted else 1.0, row.number)
+        yield LabelledPost(row.cells["text"], label, weights.read(row) if weighted else 1.0, row.number)
     if weighted is None:
         raise UserError(f"{name} has no posts.")
 
@@ -101,26 +105,7 @@ def _rows(path: Path | None, form: Format, layout: Layout, columns: Sequence[Col
 
 def _plain_rows(name: str, lines: Iterator[str], layout: Layout) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if number == 1 and not layout.format and "\t" in line and "text" in line.lower().strip().split("\t"):
-            raise FileError(name, 1, "it looks like a table's header. Give --format tsv, or --format txt if it is not.")
+        if number == 1 and not layout.format and _HEADER.fullmatch(line.strip()[:1000]):
+            raise FileError(name, 1, "it looks like a header. Give --format csv or tsv, or --format txt if it is not.")
         if line.strip():
             yield Row(number, {"text": line.rstrip("\r\n")})
-
-
-def _weight(name: str, row: Row, layout: Layout) -> float:
-    written = row.cells["weight"].strip()
-    shown = repr(printable(written, 30))
-    grouped = _GROUPED_OR_DECIMAL.fullmatch(written)
-    # Semicolons come from places where a point may group thousands.
-    if grouped and not layout.decimal and (grouped[1] == "," or row.delimiter == ";"):
-        raise FileError(name, row.number, f"the weight {shown} can be read two ways. Give --decimal point or comma.")
-    if layout.decimal:
-        mark, group = (".", ",") if layout.decimal == "point" else (",", ".")
-        written = re.sub(rf"(?<=[0-9]){re.escape(group)}(?=[0-9]{{3}}\b)", "", written).replace(mark, ".")
-    try:
-        weight = float(written if layout.decimal else written.replace(",", "."))
-    except ValueError:
-        weight = 0.0
-    if not _LIGHTEST <= weight <= _HEAVIEST:
-        raise FileError(name, row.number, f"the weight {shown} is not a number from {_LIGHTEST:g} to {_HEAVIEST:g}.")
-    return weight

@@ -33,7 +33,7 @@ def table_rows(name: str, lines: Iterator[str], columns: Sequence[Column], liter
             continue
         if len(names) > 1 and folded(cells[0]) == names[0] and [folded(cell) for cell in cells] == names:
             continue  # the header again, where two exports were joined
-        if cause := _misshapen(cells, header, max(places.values())):
+        if cause := _misshapen(cells, header, places):
             raise FileError(name, number, cause)
         yield Row(number, {role: cells[place] for role, place in places.items()}, header.delimiter)
 
@@ -64,9 +64,13 @@ def _records(name: str, lines: Iterable[str], header: _Header, literal_quotes: b
         raise FileError(name, number + 1, f"{cause}. {_QUOTES_REMEDY}") from None
 
 
-def _misshapen(cells: list[str], header: _Header, last_used: int) -> str | None:
+def _misshapen(cells: list[str], header: _Header, places: dict[str, int]) -> str | None:
     width = len(header.names)
-    if len(cells) <= last_used or any(map(str.strip, cells[width:])):
+    # Some programs drop a row's empty last cells. But a row that stops at its text may be half of a post.
+    too_short = len(cells) <= max(places.values()) or (
+        len(cells) == places["text"] + 1 and any(header.names[len(cells) :])
+    )
+    if too_short or any(map(str.strip, cells[width:])):
         return (
             f"it has {len(cells)} cell{'s' * (len(cells) > 1)} and the header has {width}. "
             f"A post that holds a line break or {header.delimiter!r} must be in double quotes."

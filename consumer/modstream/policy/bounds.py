@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
@@ -31,7 +31,7 @@ class Totals:
     def __getitem__(self, index: slice | NDArray[np.bool_]) -> "Totals":
         return Totals(self.weight[index], self.squares[index])
 
-    def plus(self, weight: ArrayLike) -> "Totals":
+    def plus(self, weight: Floats | float) -> "Totals":
         return Totals(self.weight + weight, self.squares + np.square(weight))
 
     def times(self, factor: float) -> "Totals":
@@ -48,7 +48,7 @@ class Totals:
         return self.weight**2 / self.squares
 
 
-def p_values(hits: Totals, misses: Totals, heaviest: ArrayLike, odds: float) -> Floats:
+def p_values(hits: Totals, misses: Totals, heaviest: Floats | float, odds: float) -> Floats:
     """The chance of a record this good if the true odds of a hit were only `odds`. There must be some hits."""
     misses = misses.plus(heaviest)
     return beta_cdf(odds * misses.scale / (hits.scale + odds * misses.scale), hits.shape, misses.shape)
@@ -81,14 +81,16 @@ def beta_cdf(x: Floats, a: Floats, b: Floats) -> Floats:
     x, a, b = np.where(mirrored, 1 - x, x), np.where(mirrored, b, a), np.where(mirrored, a, b)
     with np.errstate(divide="ignore"):
         log_density = a * np.log(x) + b * np.log1p(-x) + _log_gamma(a + b) - _log_gamma(a) - _log_gamma(b)
-    tail = np.exp(log_density) / a * _continued_fraction(x, a, b)
+    tail: Floats = np.exp(log_density) / a * _continued_fraction(x, a, b)
     return np.where(mirrored, 1 - tail, tail)
 
 
 def _continued_fraction(x: Floats, a: Floats, b: Floats) -> Floats:
     """Lentz's method. Entries drop out as they converge, so a few slow ones do not hold up the rest."""
     c, d = np.ones_like(x), 1 / (1 - (a + b) * x / (a + 1))
-    result, active, m = d.copy(), np.arange(len(x)), 0
+    result: Floats = d.copy()
+    active: NDArray[np.intp] = np.arange(len(x))
+    m = 0
     while len(active):
         m += 1
         even = m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m))
@@ -97,5 +99,6 @@ def _continued_fraction(x: Floats, a: Floats, b: Floats) -> Floats:
             c, d = 1 + term / c, 1 / (1 + term * d)
             result[active] *= c * d
         moving = np.abs(c * d - 1) > 1e-10
-        active, x, a, b, c, d = (values[moving] for values in (active, x, a, b, c, d))
+        active = active[moving]
+        x, a, b, c, d = (values[moving] for values in (x, a, b, c, d))
     return result

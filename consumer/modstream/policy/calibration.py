@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field, model_validator
 
 from modstream.bundle.folder import Bundle
 from modstream.errors import UserError
+from modstream.files.weights import HEAVIEST, LIGHTEST
 from modstream.storage import read_versioned
 from modstream.text import NormaliserId
 
 FORMAT_VERSION = 1
 MOST_POSTS = 1_000_000
-LIGHTEST, HEAVIEST = 1e-9, 1e12
 _LARGEST_FILE = 256 * 2**20
 
 Score = Annotated[float, Field(ge=0, le=1)]

@@ -66,7 +66,7 @@ class Curve:
             heaviest = np.where(score[ends] >= floor, np.minimum(heaviest, ceiling), heaviest)
         return cls(
             thresholds=score[ends],
-            posts=ends + 1.0,
+            posts=(ends + 1).astype(np.float64),
             hits=running(weight * positive),
             misses=running(weight * ~positive),
             heaviest=np.maximum(heaviest, np.maximum.accumulate(weight)[ends]),

@@ -43,20 +43,18 @@ class LivePolicy:
         try:
             config = self._reread()
             policy = self._resolved(config)
-        except ModstreamError as error:
-            self.error = str(error)
-            log.error("The edit was refused, and policy %s stays in force. %s", self.current.id, error)
+        except Exception as error:  # no edit, however strange, is a reason to stop moderating
+            self.error = str(error) if isinstance(error, ModstreamError) else repr(error)
+            log.error("The edit was refused, and policy %s stays in force. %s", self.current.id, self.error)
             return "failed"
-        if waiting := [name for name, value in config if name != "policy" and value != self._at_start(name)]:
+        started_with = dict(self._started_with)
+        if waiting := [name for name, value in config if name != "policy" and value != started_with[name]]:
             log.warning("Only [policy] reloads. The change to %s waits for a restart.", ", ".join(waiting))
         self.error = None
         if policy.id == self.current.id:
             return "unchanged"
         self._take_effect(policy)
         return "changed"
-
-    def _at_start(self, section: str) -> object:
-        return getattr(self._started_with, section)
 
     def _reread(self) -> Config:
         # Each file is stamped before it is read, so an edit made meanwhile is seen next time.
@@ -86,6 +84,6 @@ def _stamp(path: Path) -> _Stamp | None:
     """Follows symbolic links, so a ConfigMap's swap shows as another inode."""
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
