@@ -24,6 +24,7 @@ from modstream.config.model import ModelSettings
 from modstream.config.policy import PolicySettings
 from modstream.errors import UserError
 from modstream.inference.classifier import Classifier
+from modstream.inference.parity import compare
 from modstream.inference.runtime import Runtime
 from modstream.policy.defaults import suggest_defaults
 from modstream.policy.resolve import resolve_policy
@@ -98,7 +99,7 @@ def _checked_graphs(checkpoint: Checkpoint, folder: Path, int8: bool) -> dict[De
     checked = {}
     for device, file in _GRAPH_FILES.items():
         found = parity.graph_probabilities(Runtime(folder / file, "cpu"), rows, model.pad_id, max_tokens)
-        result = parity.compare(expected, found, description.scheme)
+        result = compare(expected, found, description.scheme)
         parity.require(result, f"{device} {precisions[device]}")
         checked[device] = Graph(file=file, precision=precisions[device], parity=str(result))
     return checked

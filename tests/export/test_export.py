@@ -13,10 +13,10 @@ from modstream.bundle.labels import HATE_OFFENSIVE
 from modstream.config.model import ModelSettings
 from modstream.errors import ModstreamError
 from modstream.inference.classifier import Classifier
+from modstream.inference.parity import compare
 from modstream_export import export as exporting
 from modstream_export import trace
 from modstream_export.graphs import count
-from modstream_export.parity import compare
 from modstream_training.batches import predict, token_ids
 from modstream_training.bundle_weights import checkpoint_from_bundle
 from modstream_training.checkpoint import Checkpoint, load_checkpoint

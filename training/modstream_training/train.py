@@ -19,6 +19,13 @@ from modstream_training.resume import RESUME
 def train(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe, out: Path) -> ModelDescription:
     if (out / DESCRIPTION).exists() and not (out / RESUME).exists():
         raise UserError(f"{out} already holds a finished checkpoint. Choose another --out, or delete it.")
+    checkpoint = untrained_checkpoint(examples, scheme, recipe)
+    out.mkdir(parents=True, exist_ok=True)
+    fit(checkpoint, examples, out)
+    return checkpoint.description
+
+
+def untrained_checkpoint(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe) -> Checkpoint:
     torch.manual_seed(recipe.seed)
     model, tokenizer = load_pretrained(recipe, len(scheme.classes))
     description = ModelDescription(
@@ -28,6 +35,4 @@ def train(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe, out:
         training_rows=Counter(example.source for example in examples if example.split == "train"),
     )
     held_out = [example for example in examples if example.split == "calibration"]
-    out.mkdir(parents=True, exist_ok=True)
-    fit(Checkpoint(description, model, tokenizer, held_out), examples, out)
-    return description
+    return Checkpoint(description, model, tokenizer, held_out)

@@ -25,7 +25,8 @@ class LabelScheme(BaseModel):
     def label_scores(self, probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
         """A column for each label, from a column for each class."""
         counts_toward = [[name in classes for classes in self.labels.values()] for name in self.classes]
-        return np.minimum(probabilities @ np.array(counts_toward, dtype=np.float64), 1.0)
+        scores: NDArray[np.float64] = probabilities @ np.array(counts_toward, dtype=np.float64)
+        return scores.clip(max=1.0)
 
     def truth(self, label: str, allowed: Collection[str]) -> bool | None:
         """Whether a post whose class is one of `allowed` has `label`; None where that does not settle it."""

@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import io
 import logging
+import threading
+import time
 from importlib import metadata
 from pathlib import Path
 
@@ -27,6 +29,8 @@ class Runtime:
 
     def __init__(self, graph: Path, device: Device, gpu_memory_mb: int = 2048) -> None:
         self.device = device
+        self.cpu_seconds = 0.0  # spent inside the graph, so that a benchmark can tell the host's work from the model's
+        self._lock = threading.Lock()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = _FATAL_ONLY
@@ -43,11 +47,15 @@ class Runtime:
         self.provider: str = self._session.get_providers()[0]
 
     def probabilities(self, input_ids: NDArray[np.int64], attention_mask: NDArray[np.int64]) -> NDArray[np.float64]:
+        started = time.thread_time()
         (logits,) = self._session.run(["logits"], {"input_ids": input_ids, "attention_mask": attention_mask})
+        with self._lock:
+            self.cpu_seconds += time.thread_time() - started
         if len(logits) != len(input_ids) or not np.isfinite(logits).all():
             raise RuntimeError(f"The {self.device} graph did not give finite scores for each of {len(input_ids)} rows.")
         odds: NDArray[np.float64] = np.exp(logits.astype(np.float64) - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds
 
 
 def open_runtime(bundle: Bundle, settings: ModelSettings) -> Runtime:
