@@ -35,6 +35,7 @@ class DemoBroker:
     def exchange(
         self,
         route: Route,
+        wait_for_the_service: Callable[[], None],
         posts: Iterator[FilePost],
         show: Callable[[FilePost, dict[str, Any]], None],
         abandoned: threading.Event,
@@ -44,6 +45,7 @@ class DemoBroker:
         verdicts: dict[int, dict[str, Any]] = {}  # by the post's offset
         shown, more, bad_row = 0, True, None
         try:
+            wait_for_the_service()  # the consumer connects meanwhile
             while (more or self._waiting) and not abandoned.is_set():
                 try:
                     more = more and self._top_up(route.inputs[0], posts)

@@ -42,14 +42,16 @@ def run_demo(config: Config, posts: Iterator[FilePost]) -> None:
 async def _run(parts: Parts, broker: DemoBroker, posts: Iterator[FilePost], report: Report) -> None:
     controls, abandoned = Controls(), threading.Event()
 
-    def platform() -> None:
+    def wait_for_the_service() -> None:
         while not parts.health.joined:  # the rate should not count the wait to join
             if abandoned.wait(0.02):
                 return
         report.begin()
-        broker.exchange(parts.config.route, posts, report.add, abandoned)
 
-    exchange = asyncio.ensure_future(asyncio.to_thread(platform))
+    platform = asyncio.to_thread(
+        broker.exchange, parts.config.route, wait_for_the_service, posts, report.add, abandoned
+    )
+    exchange = asyncio.ensure_future(platform)
     exchange.add_done_callback(lambda _: controls.stop.set())
     try:
         await serve(parts, controls)

@@ -43,7 +43,7 @@ class FeedbackFollower:
         while True:
             try:
                 await self._read_until_repartitioned()
-            except (KafkaError, TimeoutError) as error:
+            except Exception as error:
                 log.warning("Cannot read %s (%s), so live precision is stale.", self._topic, describe_error(error))
                 await asyncio.sleep(_RETRY_SECONDS)
 

@@ -8,7 +8,6 @@ from typing import NoReturn
 from aiokafka.errors import KafkaError
 
 from modstream.errors import ModstreamError
-from modstream.logs import describe_error
 from modstream.service.parts import Parts
 from modstream.service.pipeline import Pipeline
 from modstream.stream.backlog import Backlog, measure_backlog
@@ -27,6 +26,7 @@ class Watch(SourceObserver):
         self._cluster = cluster
         # An idle service's only sign of life is this measurement, so it must come well inside the stall timeout.
         self._interval = min(parts.config.metrics.lag_interval_seconds, parts.health.stall_timeout / 4)
+        self._timeout = min(REQUEST_SECONDS, parts.health.stall_timeout / 2)  # so that a stall gets the right blame
         self._reassigned = asyncio.Event()
 
     def assigned(self, partitions: int) -> None:
@@ -49,11 +49,11 @@ class Watch(SourceObserver):
         while True:
             self._reassigned.clear()
             try:
-                async with asyncio.timeout(REQUEST_SECONDS):
+                async with asyncio.timeout(self._timeout):
                     await self._measure_once(source)
             except (KafkaError, TimeoutError) as error:
                 if self._health.broker_up:
-                    log.warning("The broker does not answer (%s). Posts wait in Kafka.", describe_error(error))
+                    log.warning("The broker does not answer (%s). Posts wait in Kafka.", str(error) or "timed out")
                 self._health.broker_up = False
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._interval):

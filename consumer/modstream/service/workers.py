@@ -76,6 +76,8 @@ class _Worker:
 
     def exit_status(self) -> int:
         status = self.process.exitcode or 0
+        if status == -signal.SIGTERM:  # stopped before it had a handler, and so before it had fetched anything
+            return 0
         if status < 0:
             log.critical("Worker %d was ended by %s.", self.number, signal.Signals(-status).name)
         return 1 if status < 0 else status

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import difflib
+import time
 from collections.abc import AsyncIterator, Awaitable, Collection, Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ from modstream.stream.security import client_options
 
 REQUEST_SECONDS = 10
 _CLOSE_SECONDS = 3
+_PEEK_SECONDS = 4
 _RETRY_SECONDS = 0.2
 
 
@@ -49,7 +51,7 @@ class Cluster:
             **options,
             auto_offset_reset="earliest",
             isolation_level=settings.isolation_level,
-            max_partition_fetch_bytes=1024,  # the broker then sends one batch
+            max_partition_fetch_bytes=32 * 2**10,  # it only ever wants one record
             fetch_max_wait_ms=50,
         )
 
@@ -83,6 +85,7 @@ class Cluster:
     async def require_topics(self, settings_by_topic: Mapping[str, str]) -> dict[str, list[Partition]]:
         found = await self.partitions(settings_by_topic)
         if not (missing := [topic for topic in settings_by_topic if topic not in found]):
+            self._client.set_topics(list(found))  # else each refresh would list the whole cluster
             return found
         others = [topic for _, topic, *_ in (await self._metadata(None)).topics if topic not in settings_by_topic]
         lines = []
@@ -95,7 +98,8 @@ class Cluster:
         raise UserError(f"On {self.settings.bootstrap_servers}: {' '.join(lines)}")
 
     async def create_topic(self, topic: str, partitions: int) -> None:
-        request = CreateTopicsRequest([(topic, partitions, min(3, len(self.brokers)), [], [])], REQUEST_SECONDS * 1000)
+        replicas = min(3, len(self.brokers))
+        request = CreateTopicsRequest([(topic, partitions, replicas, [], [])], REQUEST_SECONDS * 1000, False)
         response = await self._client.send((await self._metadata([])).controller_id, request)
         if (error := errors.for_code(response.topic_errors[0][1])) is not errors.NoError:
             raise UserError(f"The broker would not create the topic {topic}: {error.__name__}.")
@@ -141,12 +145,14 @@ class Cluster:
         self._reader.assign(list(offsets))
         for partition, offset in offsets.items():
             self._reader.seek(partition, offset)
+        deadline = time.monotonic() + _PEEK_SECONDS
         try:
-            while waiting := offsets.keys() - found.keys():
-                if not (fetched := await self._reader.getmany(*waiting, timeout_ms=2000, max_records=1)):
-                    break
-                self._reader.pause(*fetched)
-                found |= {partition: records[0] for partition, records in fetched.items()}
+            while (waiting := offsets.keys() - found.keys()) and (left := deadline - time.monotonic()) > 0:
+                fetched = await self._reader.getmany(*waiting, timeout_ms=left * 1000, max_records=1)
+                for partition, (record,) in fetched.items():
+                    found[partition] = record
+                    self._reader.pause(partition)
+                    self._reader.seek(partition, 0)  # drops its buffer, which would delay the others' fetches
         finally:
             self._reader.pause(*offsets)
         return found

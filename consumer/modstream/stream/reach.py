@@ -46,10 +46,14 @@ async def _keep_trying(host: str, port: int, options: dict[str, Any], problems: 
         try:
             connection = await create_conn(host, port, **options)
             try:
-                await connection.send(MetadataRequest([]))  # a broker that wants SASL hangs up only now
+                metadata = await connection.send(MetadataRequest([]))  # a broker that wants SASL hangs up only now
             finally:
                 connection.close()
-            return
+            if metadata.brokers:
+                return
+            if options.get("sasl_mechanism") == "OAUTHBEARER":  # aiokafka takes the refusal of a token for success
+                raise SaslAuthenticationFailed
+            problems[address] = "it is still starting"
         except (OSError, KafkaError, ValueError) as error:
             _raise_if_final(error, address)
             problems[address] = _passing_problem(error, tls="ssl_context" in options)

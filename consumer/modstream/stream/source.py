@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, errors
 
+from modstream.errors import ModstreamError
 from modstream.stream.cluster import Cluster, closed
 from modstream.stream.offsets import Chunk, Offsets
 from modstream.stream.records import Partition, Record, partition_name
@@ -84,26 +85,30 @@ class Source(ConsumerRebalanceListener):  # type: ignore[misc]
                 if not records:  # else they go out first, and the error comes again
                     await self._reposition(error)
                     continue
+            except (errors.CorruptRecordException, UnicodeDecodeError):
+                # aiokafka has dropped the batch's earlier records and cannot reach its later ones: no going on.
+                raise ModstreamError(
+                    "A batch of records cannot be parsed: it is corrupt, or a header's name is not UTF-8. "
+                    "docs/failures.md says how to find it and step over it."
+                ) from None
             if time.monotonic() >= self._positions_due:
                 next_offsets |= await self._moved_positions()
             if next_offsets:
                 return self.offsets.open(records, next_offsets)
 
-    async def commit(self) -> bool:
-        """False if the group has moved on without this member."""
+    async def commit(self) -> None:
         async with self._commit_lock:
             if not (due := self.offsets.due()):
-                return True
+                return
             assignment, started = self.offsets.assignment, time.perf_counter()
             try:
                 await self._consumer.commit(due)
             except (errors.CommitFailedError, errors.IllegalStateError):
                 log.warning("The group rebalanced before a commit, so some posts may get their verdict twice.")
                 self._observer.commit_refused()
-                return False
+                return
             self.offsets.mark_committed(due, assignment)
             self._observer.committed(time.perf_counter() - started)
-            return True
 
     async def drain(self) -> bool:
         """Waits for the chunks in flight and commits them, under one deadline. False if the deadline passed."""
