@@ -147,6 +147,16 @@ def test_other_encoders_export_and_serve(config, tiny_checkpoint, tmp_path):
     assert classifier.probabilities(rows) == pytest.approx(predict(model, rows), abs=0.02)
 
 
+@pytest.mark.parametrize("head", ["linear", "mlp", "bilstm"])
+def test_the_other_heads_train_export_and_serve(head, tiny_checkpoint, tiny_data, tmp_path):
+    run, bundle = tmp_path / "run", tmp_path / "bundle"
+    succeeds("train", "--data", tiny_data, "--out", run, "--init", tiny_checkpoint, "--head", head, "--epochs", 2)
+    succeeds("export", run, "--out", bundle)
+    classifier = Classifier(open_bundle(bundle), ModelSettings(device="cpu"))
+    rows = list(map(classifier.tokenizer.ids, TEXTS))
+    assert classifier.probabilities(rows) == pytest.approx(predict(load_checkpoint(run).model, rows), abs=0.03)
+
+
 def test_a_folder_of_other_files_is_not_replaced(tiny_checkpoint, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     result = modstream("export", tiny_checkpoint, "--out", tmp_path)

@@ -8,9 +8,10 @@ from torch.nn import functional
 from modstream.bundle.labels import HATE_OFFENSIVE
 from modstream_training.batches import bucketed
 from modstream_training.data.examples import Example
+from modstream_training.heads import CnnHead, make_head
 from modstream_training.loop import mixed_precision
-from modstream_training.model import CnnHead
 from modstream_training.objective import label_truths, partial_label_loss
+from modstream_training.recipe import Recipe
 
 
 @pytest.fixture
@@ -30,10 +31,23 @@ def test_the_head_is_a_convolution_of_three_tokens_over_every_layer(head):
     torch.testing.assert_close(head(layers, torch.ones(2, 7)), head.output(torch.cat(pooled, dim=1)))
 
 
-def test_the_head_gives_the_same_result_at_any_padding(head):
+@pytest.mark.parametrize("name", ["cnn", "linear", "mlp", "bilstm"])
+def test_each_head_gives_the_same_result_at_any_padding(name):
+    head = make_head(Recipe(head=name), layers=2, width=6, classes=3).eval()
     layers = [torch.randn(1, 9, 6) for _ in range(2)]
     mask = torch.tensor([[1] * 4 + [0] * 5])
     torch.testing.assert_close(head(layers, mask), head([hidden[:, :4] for hidden in layers], mask[:, :4]))
+
+
+def test_the_bilstm_head_gives_the_final_states_of_a_bidirectional_lstm():
+    head = make_head(Recipe(head="bilstm"), layers=1, width=6, classes=3)
+    lstm = torch.nn.LSTM(6, 3, batch_first=True, bidirectional=True)
+    lstm.load_state_dict(
+        head.forwards.state_dict() | {f"{k}_reverse": v for k, v in head.backwards.state_dict().items()}
+    )
+    tokens = torch.randn(2, 5, 6)
+    _, (final, _) = lstm(tokens)
+    torch.testing.assert_close(head.features([tokens], torch.ones(2, 5).long()), torch.cat([final[0], final[1]], dim=1))
 
 
 def test_a_partial_label_costs_minus_the_log_of_its_summed_probability():

@@ -18,10 +18,13 @@ class Recipe(BaseModel):
 
     version: Literal[1] = 1
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    head: Literal["cnn"] = "cnn"
+    head: Literal["cnn", "linear", "mlp", "bilstm"] = "cnn"
     filters: PositiveInt = 64  # for each encoder layer; the paper gives no count
     normaliser: NormaliserId = NormaliserId()
     max_tokens: int = Field(default=96, ge=16)
+
+    init: str | None = None  # "starter", or the folder of a checkpoint or a bundle
+    freeze: Literal["none", "embeddings", "half"] = "none"  # half: the embeddings and the lower half of the layers
 
     corpora: tuple[str, ...] = ()  # empty: every labelled training corpus in the data folder
     sample: dict[str, Share] = {}  # the share of a corpus's training split to use

@@ -14,6 +14,7 @@ from modstream_training.loop import fit
 from modstream_training.pretrained import load_pretrained
 from modstream_training.recipe import Recipe
 from modstream_training.resume import RESUME
+from modstream_training.transfer import adapted, freeze, inherited_recipe, load_earlier
 
 
 def train(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe, out: Path) -> ModelDescription:
@@ -27,7 +28,13 @@ def train(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe, out:
 
 def untrained_checkpoint(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe) -> Checkpoint:
     torch.manual_seed(recipe.seed)
-    model, tokenizer = load_pretrained(recipe, len(scheme.classes))
+    if recipe.init:
+        earlier = load_earlier(recipe.init)
+        recipe = inherited_recipe(recipe, earlier.description.recipe)
+        model, tokenizer = adapted(earlier, recipe, scheme), earlier.tokenizer
+    else:
+        model, tokenizer = load_pretrained(recipe, len(scheme.classes))
+    freeze(model, recipe)
     description = ModelDescription(
         recipe=recipe,
         scheme=scheme,

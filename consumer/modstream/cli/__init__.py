@@ -1,33 +1,61 @@
 """The `modstream` command."""
 
-import importlib
-import pkgutil
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
-from modstream.cli import commands
+from modstream.cli.commands.bench import bench
+from modstream.cli.commands.check import check
+from modstream.cli.commands.classify import classify
+from modstream.cli.commands.compare import compare
+from modstream.cli.commands.demo import demo
+from modstream.cli.commands.evaluate import evaluate
+from modstream.cli.commands.export import export
+from modstream.cli.commands.replay import replay
+from modstream.cli.commands.run import run
+from modstream.cli.commands.screen import screen
+from modstream.cli.commands.seek import seek
+from modstream.cli.commands.train import train
+from modstream.cli.commands.tune import tune
 from modstream.errors import ModstreamError, UserError
 from modstream.logs import configure_logging
 from modstream.wording import printable
 
+_COMMANDS = {
+    "Moderate": (demo, run, check, classify),
+    "Operate": (tune, compare, seek, replay, bench),
+    "Make a model": (train, export, evaluate, screen),
+}
 _PATH_MISTAKES = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 
 def main() -> None:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        if sys.argv[1:2] in ([module.name], ["--help"], []):
-            function = getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
-            app.command()(function)
+    app.callback()(_modstream)
+    for panel, commands in _COMMANDS.items():
+        for command in commands:
+            app.command(rich_help_panel=panel)(command)
     configure_logging()
     try:
-        app()
+        app(prog_name="modstream")
     except ModstreamError as error:
         _fail(error)
     except _PATH_MISTAKES as error:
         _fail(UserError(f"Cannot use {error.filename}: {error.strerror}."))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(metadata.version("modstream"))
+        raise typer.Exit
+
+
+def _modstream(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    """Label posts as hate, offensive or neither, at a precision that you set."""
 
 
 def _fail(error: ModstreamError) -> None:

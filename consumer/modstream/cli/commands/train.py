@@ -12,7 +12,11 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the checkpoint.")],
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="`default`, `starter` or a TOML file.")] = "default",
     encoder: Annotated[str | None, typer.Option(metavar="NAME", help="A Hugging Face model, or its folder.")] = None,
-    head: Annotated[str | None, typer.Option(metavar="NAME", help="The classification head: cnn.")] = None,
+    head: Annotated[str | None, typer.Option(metavar="NAME", help="cnn, linear, mlp or bilstm.")] = None,
+    init: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Start from a checkpoint, a bundle, or `starter`.")
+    ] = None,
+    freeze: Annotated[str | None, typer.Option(metavar="PART", help="none, embeddings or half.")] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", min=1)] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0)] = None,
     harmless: Annotated[str, typer.Option(metavar="LABEL", help="The label of harmless posts.")] = "neither",
@@ -39,7 +43,7 @@ def train(
     from modstream_training.data.public import pooled_examples
     from modstream_training.recipe import load_recipe
 
-    settings = load_recipe(recipe, encoder=encoder, head=head, epochs=epochs, seed=seed)
+    settings = load_recipe(recipe, encoder=encoder, head=head, init=init, freeze=freeze, epochs=epochs, seed=seed)
     normalise = get_normaliser(settings.normaliser).normalise
     if data.is_dir():
         scheme, examples = HATE_OFFENSIVE, pooled_examples(data, settings, normalise)
