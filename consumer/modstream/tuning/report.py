@@ -77,7 +77,7 @@ def plot(reports: Sequence[LabelReport], path: Path) -> None:
     for axes, item in zip(figure.subplots(1, len(reports), squeeze=False)[0], reports, strict=True):
         points = np.unique(np.linspace(0, len(item.curve.thresholds) - 1, 2000, dtype=int))
         if len(item.curve.thresholds):
-            axes.plot(item.curve.recalls[points], item.curve.precisions[points], color="grey", label="measured")
+            axes.plot(item.curve.recalls[points], item.curve.precisions[points], color="grey")
         for target, threshold in item.thresholds.items():
             if threshold is not None and (at := item.curve.at(threshold)).precision is not None:
                 axes.plot(at.recall, at.precision, "o", label=f"target {share(target)}: from {threshold:g}")
@@ -85,5 +85,6 @@ def plot(reports: Sequence[LabelReport], path: Path) -> None:
         axes.set_title(fill(f"{item.label} on {item.population}", 60), fontsize=10, parse_math=False)
         axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.02))
         axes.grid(alpha=0.3)
-        axes.legend(loc="lower left", title=f"guaranteed at {percent(item.confidence)} confidence")
+        if any(item.thresholds.values()):
+            axes.legend(loc="lower left", title=f"guaranteed at {percent(item.confidence)} confidence")
     figure.savefig(path, dpi=150)
