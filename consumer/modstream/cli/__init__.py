@@ -1,5 +1,6 @@
 """The `modstream` command."""
 
+import io
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -38,6 +39,8 @@ def main() -> None:
         for command in commands:
             app.command(rich_help_panel=panel)(command)
     configure_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a post that the terminal cannot show is no reason to stop
     try:
         app(prog_name="modstream")
     except ModstreamError as error:
