@@ -1,8 +1,11 @@
 """No post is lost, whatever fails. docs/failures.md has a row for each of these."""
 
+import asyncio
 import signal
 import time
 
+from aiokafka import AIOKafkaProducer
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from benchmarks.faults import FaultRun, Plan
@@ -126,12 +129,23 @@ def test_a_loading_coordinator_is_not_taken_for_an_empty_commit(kafka, deploymen
 
 
 def test_a_batch_that_the_client_cannot_parse_is_never_stepped_over(kafka, deployment):
-    bad_name = Record({"id": "10", "text": "hi"}, headers=[(b"\xff", b"")], partition=0)
-    kafka.produce(deployment.posts, [*(Record(post, partition=0) for post in posts(10)), bad_name])
+    class NotUtf8(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    async def produce():
+        async with AIOKafkaProducer(bootstrap_servers=kafka.bootstrap_servers) as producer:
+            batch = producer.create_batch()
+            batch._builder = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, 0, 2**16)  # the compiled one is strict
+            for headers in ([], [(NotUtf8("x"), b"")], []):
+                batch.append(timestamp=None, key=None, value=b'{"id": "1", "text": "hi"}', headers=headers)
+            await (await producer.send_batch(batch, deployment.posts, partition=0))
+
+    asyncio.run(produce())
     service = deployment.start(wait=False, kafka={"commit_interval_seconds": 0.01})
     assert service.wait() == 1
     assert "cannot be parsed" in service.log
-    assert deployment.committed() <= kafka.size(deployment.verdicts)
+    assert deployment.committed() == 0
 
 
 def test_records_wait_for_a_registry_that_is_down(kafka, deployment):

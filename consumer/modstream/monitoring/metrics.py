@@ -54,7 +54,7 @@ class Metrics:
         )
 
         self.end_to_end = histogram("end_to_end_seconds", "From a record's timestamp to delivery.", _AGE_SECONDS)
-        self.chunk_records = histogram("chunk_records", "Records fetched and delivered together.", _DOUBLING[:12])
+        self.chunk_records = histogram("chunk_records", "Records fetched and delivered together.", _DOUBLING[:11])
         self.batch_rows = histogram("batch_rows", "Rows in one run of the graph.", _DOUBLING[:11])
         self.batch_tokens = histogram("batch_tokens", "Tokens in one run of the graph, with padding.", _DOUBLING[4:])
         self._scores = histogram("score", "Scores of the posts that were scored.", SCORE_EDGES[1:], "label")

@@ -90,10 +90,10 @@ class Judge:
             classification, post, source, deployment=self._config.deployment, mode=self._config.mode
         )
         key, headers = post.id.encode(), self._headers(record)
-        judgement.outputs.append(Output(self._route.verdicts, key, orjson.dumps(verdict), headers))
+        judgement.outputs.append(Output(self._route.verdicts, key, _json(verdict), headers))
         judgement.verdicts.append(classification)
         if self._route.audit and (sample := self._sampler.sample(verdict)):
-            judgement.outputs.append(Output(self._route.audit, key, orjson.dumps(sample), headers))
+            judgement.outputs.append(Output(self._route.audit, key, _json(sample), headers))
             judgement.audit_samples += 1
 
     def _add_dead_letter(
@@ -114,3 +114,8 @@ class Judge:
             if name.lower() in self._forwarded and len(value or b"") <= _LARGEST_HEADER
         }
         return list(kept.values())
+
+
+def _json(content: object) -> bytes:
+    """A copy, since orjson's result keeps its whole 4 KiB buffer, and thousands of them wait for the broker."""
+    return bytes(memoryview(orjson.dumps(content)))

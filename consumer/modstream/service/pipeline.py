@@ -19,9 +19,9 @@ from modstream.stream.source import Source
 log = logging.getLogger(__name__)
 
 _CHUNKS_IN_THE_MODEL = 2  # one is tokenised while the other is in the graph
-_CHUNKS_AWAITING_THE_BROKER = 4
+_CHUNKS_AWAITING_THE_BROKER = 2
 _CHUNK_SECONDS = 1.0  # long enough to sort posts into batches with little padding, short enough to drain quickly
-_SMALLEST_LIMIT, _FIRST_LIMIT, _LARGEST_LIMIT = 8, 64, 2048
+_SMALLEST_LIMIT, _FIRST_LIMIT, _LARGEST_LIMIT = 8, 64, 1024
 _LONGEST_REGISTRY_PAUSE = 5.0
 
 
