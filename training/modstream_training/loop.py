@@ -18,6 +18,7 @@ from modstream_training.batches import bucketed, padded, predict, token_ids
 from modstream_training.checkpoint import Checkpoint
 from modstream_training.data.augment import augmented
 from modstream_training.data.examples import Example
+from modstream_training.data.sampling import epoch_sample
 from modstream_training.objective import allowed_classes, partial_label_loss, validate
 from modstream_training.recipe import Recipe
 from modstream_training.resume import RESUME, ResumeFile, run_fingerprint
@@ -33,7 +34,7 @@ def fit(checkpoint: Checkpoint, examples: Sequence[Example], out: Path) -> None:
     recipe = checkpoint.description.recipe
     training = [example for example in examples if example.split == "train"]
     validation = [example for example in examples if example.split == "validation"]
-    per_epoch = math.ceil(len(training) / recipe.batch_size)
+    per_epoch = math.ceil(len(epoch_sample(training, recipe.sample, 0)) / recipe.batch_size)
     epochs = recipe.epochs or min(max(2, math.ceil(recipe.min_steps / per_epoch)), _MOST_AUTOMATIC_EPOCHS)
     steps = epochs * per_epoch
 
@@ -94,7 +95,7 @@ def _epoch_batches(
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     recipe, scheme = checkpoint.description.recipe, checkpoint.description.scheme
     random = Random(f"{recipe.seed}/{epoch}")
-    examples = augmented(training, scheme.harmless, recipe, random)
+    examples = augmented(epoch_sample(training, recipe.sample, epoch), scheme.harmless, recipe, random)
     rows = token_ids(checkpoint.tokenizer, [example.text for example in examples], recipe.max_tokens)
     allowed = allowed_classes(examples, scheme)
     for batch in bucketed([len(row) for row in rows], recipe.batch_size, random)[skip:]:

@@ -27,7 +27,7 @@ class Recipe(BaseModel):
     freeze: Literal["none", "embeddings", "half"] = "none"  # half: the embeddings and the lower half of the layers
 
     corpora: tuple[str, ...] = ()  # empty: every labelled training corpus in the data folder
-    sample: dict[str, Share] = {}  # the share of a corpus's training split to use
+    sample: dict[str, Share] = {}  # the share of a corpus's training split in each epoch
     misspell: Share = 0.0  # the share of posts that get a typing mistake, drawn anew each epoch
     pad: Share = 0.0  # the share of posts that get harmless posts put around them
 

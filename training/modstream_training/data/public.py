@@ -5,7 +5,7 @@ from pathlib import Path
 
 from modstream.errors import UserError
 from modstream_training.data.corpora import CORPORA, corpora_in, read_corpora
-from modstream_training.data.examples import Example, normalised_apart, stable_fraction
+from modstream_training.data.examples import Example, normalised_apart
 from modstream_training.recipe import Recipe
 
 
@@ -21,9 +21,4 @@ def pooled_examples(data: Path, recipe: Recipe, normalise: Callable[[str], str])
         )
     # The corpora that are not trained on are read too, so that their test posts stay out of training.
     examples = normalised_apart(read_corpora(data, list(dict.fromkeys(chosen + present))), normalise)
-    return [
-        example
-        for example in examples
-        if example.source in chosen
-        and (example.split != "train" or stable_fraction(example.text) < recipe.sample.get(example.source, 1.0))
-    ]
+    return [example for example in examples if example.source in chosen]

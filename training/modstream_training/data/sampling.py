@@ -1,0 +1,20 @@
+"""The posts of one epoch, where a recipe takes only a share of a corpus."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from modstream_training.data.examples import Example, stable_fraction
+
+
+def epoch_sample(examples: Sequence[Example], shares: Mapping[str, float], epoch: int) -> list[Example]:
+    """Each epoch goes on where the last one stopped, so no post comes twice before all of its corpus came once."""
+    by_source: dict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        by_source[example.source].append(example)
+    chosen: list[Example] = []
+    for source, posts in by_source.items():
+        posts.sort(key=lambda example: stable_fraction(f"order {example.text}"))
+        count = math.ceil(shares.get(source, 1.0) * len(posts))
+        chosen += (posts[index % len(posts)] for index in range(epoch * count, (epoch + 1) * count))
+    return chosen
