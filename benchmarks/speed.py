@@ -24,7 +24,7 @@ from modstream.cli.tables import print_table
 from modstream.config import Config
 from modstream.files import read_posts
 from modstream.inference.cpus import usable_cpus
-from modstream.text import get_normaliser
+from modstream.text import SOCIAL
 from modstream_export.export import export
 from modstream_training.batches import padded, token_ids
 from modstream_training.bundle_weights import PRODUCT_LIMIT, checkpoint_from_bundle, product_names
@@ -43,7 +43,7 @@ _PAPER_BATCH, _PAPER_TOKENS = 32, 64
 def pytorch_rate(checkpoint: Checkpoint, posts: Sequence[str], fixed_width: int | None = None) -> float:
     """fp32, batches of 32 in the order of arrival, padded to `fixed_width` or else to each batch's longest post."""
     model, recipe = checkpoint.model.eval(), checkpoint.description.recipe
-    normalise = get_normaliser(recipe.normaliser).normalise
+    normalise = checkpoint.normaliser.normalise
     model(*padded(model, token_ids(checkpoint.tokenizer, ["warm up " * 10] * _PAPER_BATCH, _PAPER_TOKENS)))
     # Preparing the text is left out of the baselines' time, which can only favour them.
     rows = token_ids(checkpoint.tokenizer, list(map(normalise, posts)), fixed_width or recipe.max_tokens)
@@ -58,8 +58,7 @@ def pytorch_rate(checkpoint: Checkpoint, posts: Sequence[str], fixed_width: int 
 def bert_base(posts: Sequence[str]) -> Checkpoint:
     """Speed does not depend on training. The head is tilted to one class so that export's parity check has no ties."""
     recipe = Recipe(encoder=_BERT_BASE, max_tokens=_PAPER_TOKENS)
-    normalise = get_normaliser(recipe.normaliser).normalise
-    held_out = [Example(normalise(text), frozenset({"neither"}), "posts", "calibration") for text in posts[:32]]
+    held_out = [Example(SOCIAL.normalise(text), frozenset({"neither"}), "posts", "calibration") for text in posts[:32]]
     checkpoint = untrained_checkpoint(held_out, HATE_OFFENSIVE, recipe)
     checkpoint.description.history.append(Validation(epoch=0, loss=0, average_precision={}))
     checkpoint.model.eval().head.output.bias.data[-1] += 5

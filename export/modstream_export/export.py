@@ -28,7 +28,7 @@ from modstream.inference.parity import compare
 from modstream.inference.runtime import Runtime
 from modstream.policy.defaults import suggest_defaults
 from modstream.policy.resolve import resolve_policy
-from modstream.text import get_normaliser
+from modstream.text import SOCIAL, WORDS
 from modstream.text.language import is_foreign
 from modstream_export import graphs, parity
 from modstream_export.cpu_graph import cpu_graph
@@ -69,6 +69,7 @@ def export(
         _write_graphs(checkpoint, folder, scratch, int8)
         manifest = _manifest(checkpoint, name or out.name, _checked_graphs(checkpoint, folder, int8))
         (folder / TOKENIZER).write_text(checkpoint.tokenizer.to_str(), encoding="utf-8")
+        checkpoint.normaliser.save(folder)
         (folder / TRAINING).write_text(checkpoint.description.model_dump_json(indent=2), encoding="utf-8")
         bundle = write_card(_calibrated(folder, manifest, checkpoint, defaults or {}))
         _replace_bundle(folder, out)
@@ -107,8 +108,8 @@ def _checked_graphs(checkpoint: Checkpoint, folder: Path, int8: bool) -> dict[De
 
 def _manifest(checkpoint: Checkpoint, name: str, checked: dict[Device, Graph]) -> Manifest:
     recipe, scheme = checkpoint.description.recipe, checkpoint.description.scheme
-    normalise = get_normaliser(recipe.normaliser).normalise
-    foreign = sum(is_foreign(example.text, example.text, normalise) for example in checkpoint.held_out)
+    foreign = sum(is_foreign(example.text, example.text, SOCIAL.normalise) for example in checkpoint.held_out)
+    words = [WORDS] if checkpoint.normaliser.words else []
     return Manifest(
         name=re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-.")[:40] or "model",
         scheme=scheme,
@@ -118,7 +119,7 @@ def _manifest(checkpoint: Checkpoint, name: str, checked: dict[Device, Graph]) -
         pad_token_id=checkpoint.model.pad_id,
         graphs=checked,
         defaults=dict.fromkeys(scheme.labels, LabelDefaults()),
-        files=dict.fromkeys([WEIGHTS, TOKENIZER, TRAINING, CALIBRATION, *_GRAPH_FILES.values()], ""),
+        files=dict.fromkeys([WEIGHTS, TOKENIZER, TRAINING, CALIBRATION, *words, *_GRAPH_FILES.values()], ""),
     )
 
 

@@ -14,9 +14,13 @@ from modstream.inference.parity import LARGEST_MEAN_DIFFERENCE, LEAST_AGREEMENT,
 from modstream.inference.runtime import Runtime
 
 
+class Strayed(ModstreamError):
+    pass
+
+
 def require(parity: Parity, graph: str) -> None:
     if not parity.holds:
-        raise ModstreamError(
+        raise Strayed(
             f"The {graph} graph strays from PyTorch: {parity}. The limits are {LEAST_AGREEMENT:.0%} and a mean under "
             f"{LARGEST_MEAN_DIFFERENCE}. No bundle was written. If int8 is the cause, export with --no-int8."
         )

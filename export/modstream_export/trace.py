@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from modstream.errors import ModstreamError
 from modstream_export.graphs import count
 from modstream_training.model import PostClassifier
+from modstream_training.word_encoders import WordEncoder
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ def traced(model: PostClassifier, scratch: Path) -> onnx.ModelProto:
 
 
 def fused(graph: onnx.ModelProto, model: PostClassifier) -> onnx.ModelProto:
+    if isinstance(model.encoder, WordEncoder):
+        return graph  # it has no attention, and a recurrent layer is one operator already
     config = model.encoder.config
     options = FusionOptions("bert")
     # These leave the query, key and value products and the word look-up outside the fused nodes, for int8 to reach.

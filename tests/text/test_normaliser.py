@@ -1,5 +1,6 @@
 import re
 import sys
+from pathlib import Path
 
 import pytest
 import wordninja
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modstream.errors import UserError
-from modstream.text import NormaliserId, get_normaliser, lexicon, social
+from modstream.text import NormaliserId, lexicon, load_normaliser, social
 from modstream.text.social import PLACEHOLDERS, has_content, normalise
 
 
@@ -132,4 +133,4 @@ def test_a_character_reference_with_thousands_of_digits_is_only_text():
 
 def test_an_unknown_normaliser_version_is_refused():
     with pytest.raises(UserError, match="social v99"):
-        get_normaliser(NormaliserId(version=99))
+        load_normaliser(NormaliserId(version=99), Path())

@@ -10,11 +10,12 @@ from pyarrow import parquet
 from modstream.errors import UserError
 from modstream.files import LabelledPost, LabelNames
 from modstream.text.social import normalise
-from modstream_training.data import readers
+from modstream_training.data import paper_readers, readers
 from modstream_training.data.corpora import read_corpora
-from modstream_training.data.examples import wording
+from modstream_training.data.examples import Example, wording
 from modstream_training.data.own_file import Meanings, infer_scheme, labelled_examples, split_examples
 from modstream_training.data.public import pooled_examples
+from modstream_training.data.sampling import epoch_sample
 from modstream_training.recipe import Recipe
 from tests.support.corpora import write_corpora, write_table
 from tests.support.tiny_model import made_up_posts
@@ -140,3 +141,44 @@ def test_own_posts_are_split_within_each_class_whatever_their_order_and_repeats(
 def test_a_mistyped_label_does_not_become_a_class():
     with pytest.raises(UserError, match="Only 1 different posts are labelled 'ofensive'"):
         own_examples([*made_up_posts(100, seed=8), {"text": "you fool", "label": "ofensive"}])
+
+
+def test_a_sampled_corpus_is_gone_through_before_any_post_comes_twice():
+    posts = [Example(f"{source} {n}", frozenset({"neither"}), source, "train") for source in "ab" for n in range(10)]
+    epochs = [[example.text for example in epoch_sample(posts, {"a": 0.5}, epoch)] for epoch in range(2)]
+    sampled = [[text for text in epoch if text.startswith("a")] for epoch in epochs]
+    assert [len(epoch) for epoch in epochs] == [15, 15]
+    assert sorted(sampled[0] + sampled[1]) == [f"a {n}" for n in range(10)]
+
+
+def test_waseem_keeps_its_own_labels_and_skips_the_rows_of_a_broken_tweet(tmp_path):
+    (tmp_path / "waseem").mkdir()
+    table = "index,id,Text,Annotation,oh_label\n1,1,one,racism,1\n2,2,two,none,0\n3,3,cut,,\n rest\n4,4,four,sexism,1\n"
+    (tmp_path / "waseem/twitter_parsed_dataset.csv").write_text(table)
+    found = [(example.text, *example.allowed) for example in read_corpora(tmp_path, ["waseem"])]
+    assert found == [("one", "racism"), ("two", "neither"), ("four", "sexism")]
+
+
+def test_jigsaw_is_toxic_from_a_half_and_is_read_no_further_than_the_papers_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr(paper_readers, "JIGSAW_ROWS", 3)
+    targets = ["0.49", "0.5", "1.0", "never read"]
+    write_table(tmp_path / "civil_comments/train.csv", [{"target": t, "comment_text": f"a\nb {t}"} for t in targets])
+    assert [min(example.allowed) for example in read_corpora(tmp_path, ["jigsaw"])] == ["neither", "toxic", "toxic"]
+
+
+def test_the_transfer_task_drops_offensive_rows_or_puts_them_back_in_the_same_splits(tmp_path):
+    labels = ["HATE", "OFFN", "PRFN", "NONE"] * 20
+    rows = [{"text": f"post {n}", "task_2": label} for n, label in enumerate(labels)]
+    write_table(tmp_path / "hasoc2019/english_train.tsv", rows, delimiter="\t")
+    cut, whole = (
+        {(e.text, *e.allowed, e.split) for e in read_corpora(tmp_path, [name])}
+        for name in ("hasoc_hate_only", "hasoc_hate_or_not")
+    )
+    assert (len(cut), len(whole)) == (40, 80)
+    assert cut < whole
+    assert {label for _, label, _ in whole - cut} == {"neither"}
+
+
+def test_corpora_with_different_labels_are_not_pooled(tmp_path):
+    with pytest.raises(UserError, match="different labels"):
+        pooled_examples(tmp_path, Recipe(corpora=("davidson", "waseem")), normalise)

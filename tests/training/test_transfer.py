@@ -45,3 +45,16 @@ def test_another_encoder_than_the_earlier_models_is_refused(tiny_checkpoint, few
     result = modstream("train", "--data", few_posts, "--out", tmp_path, "--init", tiny_checkpoint, "--encoder", "other")
     assert result.status == 2
     assert "Leave encoder unset" in result.err
+
+
+def test_no_retraining_carries_a_two_class_model_to_another_label_unchanged(tiny_checkpoint, tmp_path):
+    def run(label, init, *flags):
+        posts = [p | {"label": "neither" if p["label"] == "neither" else label} for p in made_up_posts(100, seed=14)]
+        data = write_posts(tmp_path / f"{label}.jsonl", posts)
+        return modstream("train", "--data", data, "--out", tmp_path / label, "--init", init, *flags)
+
+    assert "nothing can learn the class 'toxic'" in run("toxic", tiny_checkpoint, "--freeze", "all").err
+    assert run("toxic", tiny_checkpoint, "--epochs", 1).status == 0
+    assert "Kept epoch 0" in run("hate", tmp_path / "toxic", "--freeze", "all").out
+    before, after = (load_checkpoint(tmp_path / label).model.state_dict() for label in ("toxic", "hate"))
+    assert all(before[name].equal(after[name]) for name in before)

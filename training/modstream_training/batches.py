@@ -12,12 +12,15 @@ from torch import Tensor
 from modstream_training.model import PostClassifier
 
 _BATCHES_SORTED_TOGETHER = 50
+_TOKENISED_TOGETHER = 10_000
 
 
 def token_ids(tokenizer: Tokenizer, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
     truncating = Tokenizer.from_str(tokenizer.to_str())
     truncating.enable_truncation(max_tokens)
-    return [encoding.ids for encoding in truncating.encode_batch_fast(list(texts))]
+    # In chunks, since an encoding takes many times the memory of its ids.
+    chunks = (list(texts[start : start + _TOKENISED_TOGETHER]) for start in range(0, len(texts), _TOKENISED_TOGETHER))
+    return [encoding.ids for chunk in chunks for encoding in truncating.encode_batch_fast(chunk)]
 
 
 def bucketed(lengths: Sequence[int], batch_size: int, random: Random) -> list[list[int]]:

@@ -73,4 +73,4 @@ def checkpoint_from_bundle(bundle: Bundle) -> Checkpoint:
     stored, products = load_file(bundle.folder / WEIGHTS), product_names(model)
     values = {name: stored[name] * stored.get(name + SCALE, 1) for name in model.state_dict()}
     model.load_state_dict({name: torch.from_numpy(v.T if name in products else v) for name, v in values.items()})
-    return Checkpoint(description, model, Tokenizer.from_file(str(bundle.folder / TOKENIZER)), [])
+    return Checkpoint(description, model, Tokenizer.from_file(str(bundle.folder / TOKENIZER)), [], bundle.normaliser())

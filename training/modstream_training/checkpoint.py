@@ -15,10 +15,12 @@ from transformers import AutoConfig, AutoModel
 from modstream.bundle.labels import LabelScheme
 from modstream.errors import UserError
 from modstream.storage import read_versioned, write_atomically
+from modstream.text import SOCIAL, Normaliser, load_normaliser
 from modstream_training.data.examples import Example
 from modstream_training.model import PostClassifier
 from modstream_training.objective import Validation
-from modstream_training.recipe import Recipe
+from modstream_training.recipe import WORD_ENCODERS, Recipe
+from modstream_training.word_encoders import word_encoder
 
 FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS, TOKENIZER, HELD_OUT = "checkpoint.json", "model.safetensors", "tokenizer.json", "held-out.jsonl"
@@ -39,7 +41,10 @@ class ModelDescription(BaseModel):
         return max(self.history, key=lambda validation: validation.rank)
 
     def untrained_model(self) -> PostClassifier:
-        encoder = AutoModel.from_config(AutoConfig.for_model(**self.encoder_config))
+        if self.recipe.encoder in WORD_ENCODERS:
+            encoder = word_encoder(self.encoder_config)
+        else:
+            encoder = AutoModel.from_config(AutoConfig.for_model(**self.encoder_config))
         return PostClassifier(encoder, self.recipe, len(self.scheme.classes)).eval()
 
 
@@ -49,6 +54,7 @@ class Checkpoint:
     model: PostClassifier
     tokenizer: Tokenizer
     held_out: Sequence[Example]  # the calibration split, normalised: export scores it through the finished graph
+    normaliser: Normaliser = SOCIAL
 
     def save_weights(self, folder: Path) -> None:
         weights = {name: tensor.cpu().contiguous() for name, tensor in self.model.state_dict().items()}
@@ -58,6 +64,7 @@ class Checkpoint:
         rows = (asdict(example) | {"allowed": sorted(example.allowed)} for example in self.held_out)
         write_atomically(folder / HELD_OUT, "".join(json.dumps(row) + "\n" for row in rows).encode())
         write_atomically(folder / TOKENIZER, self.tokenizer.to_str().encode())
+        self.normaliser.save(folder)
         write_atomically(folder / DESCRIPTION, self.description.model_dump_json(indent=2).encode())
 
 
@@ -73,4 +80,4 @@ def load_checkpoint(folder: Path) -> Checkpoint:
         held_out = [Example(**row | {"allowed": frozenset(row["allowed"]), "split": "calibration"}) for row in rows]
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise UserError(f"The checkpoint {folder} is damaged: {str(error).splitlines()[0]}") from None
-    return Checkpoint(description, model, tokenizer, held_out)
+    return Checkpoint(description, model, tokenizer, held_out, load_normaliser(description.recipe.normaliser, folder))

@@ -1,4 +1,4 @@
-"""The four heads of Mozafari et al. (2019). Each gives the same result at any padding, and ends in `output`."""
+"""The heads of the two papers. Each gives the same result at any padding, and ends in `output`."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from modstream_training.recipe import Recipe
+from modstream_training.sequences import last_token, mirrored
 
 _WINDOW = 3
 _MLP_WIDTH = 768
@@ -19,10 +20,15 @@ class Head(nn.Module):
         super().__init__()
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(features, classes)
+        self.reads_last_token = False  # in an encoder that reads one way, only that token has seen the whole post
+
+    def summary(self, hidden_states: Sequence[Tensor], attention_mask: Tensor) -> Tensor:
+        """A sequence of one token, so that the layers after it export as the products that int8 knows."""
+        return last_token(hidden_states[-1], attention_mask) if self.reads_last_token else hidden_states[-1][:, :1]
 
     def features(self, hidden_states: Sequence[Tensor], attention_mask: Tensor) -> Tensor:
-        """By itself, this is the `linear` head: the last layer's first token."""
-        return hidden_states[-1][:, 0]
+        """By itself, this is the `linear` head."""
+        return self.summary(hidden_states, attention_mask)[:, 0]
 
     def forward(self, hidden_states: Sequence[Tensor], attention_mask: Tensor) -> Tensor:
         logits: Tensor = self.output(self.dropout(self.features(hidden_states, attention_mask)))
@@ -36,25 +42,36 @@ class MlpHead(Head):
         self.hidden = nn.Sequential(first, nn.LeakyReLU(0.01), nn.Dropout(dropout), second, nn.LeakyReLU(0.01))
 
     def features(self, hidden_states: Sequence[Tensor], attention_mask: Tensor) -> Tensor:
-        # Kept as a sequence of one token, so that its layers export as the products that int8 knows.
-        features: Tensor = self.hidden(hidden_states[-1][:, :1])
+        features: Tensor = self.hidden(self.summary(hidden_states, attention_mask))
+        return features[:, 0]
+
+
+class PoolingHead(Head):
+    """The maximum and the mean over the tokens, side by side, and then three dense layers."""
+
+    def __init__(self, width: int, classes: int, dropout: float) -> None:
+        super().__init__(width, classes, dropout)
+        self.hidden = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width), nn.ReLU())
+
+    def features(self, hidden_states: Sequence[Tensor], attention_mask: Tensor) -> Tensor:
+        tokens = hidden_states[-1]
+        mask = attention_mask.unsqueeze(-1).to(tokens.dtype)
+        # Padding takes the first token's values, which cannot change the maximum.
+        largest = (tokens * mask + tokens[:, :1] * (1 - mask)).amax(dim=1, keepdim=True)
+        mean = (tokens * mask).sum(dim=1, keepdim=True) / mask.sum(dim=1, keepdim=True)
+        features: Tensor = self.hidden(torch.cat([largest, mean], dim=-1))
         return features[:, 0]
 
 
 class BiLstmHead(Head):
     def __init__(self, width: int, classes: int, dropout: float) -> None:
         super().__init__(width // 2 * 2, classes, dropout)
-        # A direction each, since ONNX cannot take the packed sequences that a bidirectional layer would need.
         self.forwards, self.backwards = (nn.LSTM(width, width // 2, batch_first=True) for _ in range(2))
 
     def features(self, hidden_states: Sequence[Tensor], attention_mask: Tensor) -> Tensor:
         tokens = hidden_states[-1]
-        # For each place, how many of the post's tokens come after it: the index of its mirror image.
-        following = attention_mask.sum(dim=1, keepdim=True) - attention_mask.cumsum(dim=1)
-        mirrored = tokens.gather(1, following.unsqueeze(-1).expand_as(tokens))
-        states = torch.cat([self.forwards(tokens)[0], self.backwards(mirrored)[0]], dim=-1)
-        is_last = (following == 0).to(states.dtype) * attention_mask.to(states.dtype)
-        return (states * is_last.unsqueeze(-1)).sum(dim=1)
+        states = torch.cat([self.forwards(tokens)[0], self.backwards(mirrored(tokens, attention_mask))[0]], dim=-1)
+        return last_token(states, attention_mask)[:, 0]
 
 
 class CnnHead(Head):
@@ -80,4 +97,5 @@ class CnnHead(Head):
 def make_head(recipe: Recipe, layers: int, width: int, classes: int) -> Head:
     if recipe.head == "cnn":
         return CnnHead(layers, width, recipe.filters, classes, recipe.dropout)
-    return {"linear": Head, "mlp": MlpHead, "bilstm": BiLstmHead}[recipe.head](width, classes, recipe.dropout)
+    heads = {"linear": Head, "mlp": MlpHead, "bilstm": BiLstmHead, "pooling": PoolingHead}
+    return heads[recipe.head](width, classes, recipe.dropout)

@@ -10,16 +10,32 @@ from sklearn.metrics import average_precision_score
 from torch import Tensor
 
 from modstream.bundle.labels import LabelScheme
+from modstream.errors import UserError
 from modstream_training.data.examples import Example
+from modstream_training.recipe import Recipe
 
 
 def allowed_classes(examples: Sequence[Example], scheme: LabelScheme) -> Tensor:
     return torch.tensor([[name in example.allowed for name in scheme.classes] for example in examples])
 
 
-def partial_label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+def partial_label_loss(logits: Tensor, allowed: Tensor, weights: Tensor | float = 1.0) -> Tensor:
     """Minus the log of the summed probability of the allowed classes: cross-entropy, where just one is allowed."""
-    return -logits.float().log_softmax(dim=-1).masked_fill(~allowed, -torch.inf).logsumexp(dim=-1).mean()
+    losses = -logits.float().log_softmax(dim=-1).masked_fill(~allowed, -torch.inf).logsumexp(dim=-1)
+    return (losses * weights).mean()
+
+
+def example_weights(allowed: Tensor, scheme: LabelScheme, recipe: Recipe) -> Tensor:
+    """Each post's weight in the loss, 1 on average. A partial label counts as an equal share of each of its classes."""
+    shares = allowed / allowed.sum(dim=1, keepdim=True)
+    if recipe.class_weights == "balanced":
+        by_class = 1 / shares.sum(dim=0).clamp(min=1)
+    elif unknown := set(recipe.class_weights) - set(scheme.classes):
+        raise UserError(f"class_weights names {min(unknown)!r}, and the classes are {', '.join(scheme.classes)}.")
+    else:
+        by_class = torch.tensor([recipe.class_weights.get(name, 1.0) for name in scheme.classes])
+    weights = shares @ by_class
+    return weights / weights.mean()
 
 
 def label_truths(examples: Sequence[Example], scheme: LabelScheme, label: str) -> list[bool | None]:

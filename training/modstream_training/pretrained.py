@@ -1,20 +1,25 @@
 """A Hugging Face encoder and its tokenizer, made ready for normalised posts."""
 
+from collections.abc import Sequence
+
 import torch
 from tokenizers import AddedToken, Tokenizer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from modstream.errors import UserError
-from modstream.text import get_normaliser
 from modstream_training.model import PostClassifier
 from modstream_training.recipe import Recipe
 
+# As BERT, DistilBERT and GPT-2 name them.
+_DROPOUTS = ("hidden_dropout_prob", "dropout", "embd_pdrop", "resid_pdrop")
+_ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout", "attn_pdrop")
 
-def load_pretrained(recipe: Recipe, classes: int) -> tuple[PostClassifier, Tokenizer]:
+
+def load_pretrained(recipe: Recipe, classes: int, placeholders: Sequence[str]) -> tuple[PostClassifier, Tokenizer]:
     try:
         config = AutoConfig.from_pretrained(recipe.encoder)
-        # Attention dropout keeps PyTorch from using its fused attention on the CPU.
-        dropouts = {"attention_probs_dropout_prob": 0.0, "hidden_dropout_prob": recipe.dropout}
+        dropouts = dict.fromkeys(_DROPOUTS, recipe.dropout)
+        dropouts |= dict.fromkeys(_ATTENTION_DROPOUTS, recipe.attention_dropout)
         config.update({name: rate for name, rate in dropouts.items() if hasattr(config, name)})
         encoder = AutoModel.from_pretrained(recipe.encoder, config=config, dtype=torch.float32)
         tokenizer: Tokenizer = AutoTokenizer.from_pretrained(recipe.encoder).backend_tokenizer
@@ -28,7 +33,6 @@ def load_pretrained(recipe: Recipe, classes: int) -> tuple[PostClassifier, Token
     # Some models ship with fixed padding switched on, which costs several times the speed and raises no error.
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    placeholders = get_normaliser(recipe.normaliser).placeholders
     namesakes = [tokenizer.encode(name.strip("<>"), add_special_tokens=False).ids for name in placeholders]
     tokenizer.add_tokens([AddedToken(name, lstrip=True, normalized=False) for name in placeholders])
     if tokenizer.get_vocab_size() > config.vocab_size:

@@ -10,6 +10,7 @@ from modstream.errors import UserError
 from modstream.text import NormaliserId
 
 Share = Annotated[float, Field(ge=0, le=1)]
+WORD_ENCODERS = ("lstm", "gru", "bilstm", "ngrams")
 _BUILT_IN = Path(__file__).parent / "recipes"
 
 
@@ -17,14 +18,16 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     version: Literal[1] = 1
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    head: Literal["cnn", "linear", "mlp", "bilstm"] = "cnn"
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face model, or one of WORD_ENCODERS
+    vectors: str | None = None  # a GloVe text file, for the recurrent encoders
+    head: Literal["cnn", "linear", "mlp", "bilstm", "pooling"] = "cnn"
     filters: PositiveInt = 64  # for each encoder layer; the paper gives no count
     normaliser: NormaliserId = NormaliserId()
     max_tokens: int = Field(default=96, ge=16)
 
     init: str | None = None  # "starter", or the folder of a checkpoint or a bundle
-    freeze: Literal["none", "embeddings", "half"] = "none"  # half: the embeddings and the lower half of the layers
+    # half: the embeddings and the lower half of the layers. all: no retraining.
+    freeze: Literal["none", "embeddings", "half", "all"] = "none"
 
     corpora: tuple[str, ...] = ()  # empty: every labelled training corpus in the data folder
     sample: dict[str, Share] = {}  # the share of a corpus's training split in each epoch
@@ -33,11 +36,16 @@ class Recipe(BaseModel):
 
     epochs: PositiveInt | None = None  # unset: 2, or as many as `min_steps` takes on a small file
     min_steps: PositiveInt = 120
-    batch_size: PositiveInt = 48
+    batch_size: PositiveInt = 48  # the posts behind one step, over all devices
+    accumulation: PositiveInt = 1  # the passes in which a device works through its share of them
+    class_weights: Literal["balanced"] | dict[str, PositiveFloat] = {}
+    schedule: Literal["linear", "constant"] = "linear"  # after the warm-up
     learning_rate: PositiveFloat = 1.5e-4
     warmup: Share = 0.06
     weight_decay: float = Field(default=0.01, ge=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
+    # Above 0, it keeps PyTorch from using its fused attention on the CPU.
+    attention_dropout: float = Field(default=0.0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
 
 

@@ -9,11 +9,10 @@ from modstream.bundle.labels import LabelScheme
 from modstream.errors import UserError
 from modstream_training.bundle_weights import checkpoint_from_bundle
 from modstream_training.checkpoint import DESCRIPTION, Checkpoint, load_checkpoint
-from modstream_training.heads import make_head
 from modstream_training.model import PostClassifier
 from modstream_training.recipe import Recipe
 
-_INHERITED = ("encoder", "filters", "normaliser", "max_tokens")
+_INHERITED = ("encoder", "vectors", "filters", "normaliser", "max_tokens")
 
 
 def load_earlier(init: str) -> Checkpoint:
@@ -32,12 +31,13 @@ def inherited_recipe(recipe: Recipe, earlier: Recipe) -> Recipe:
 
 def adapted(earlier: Checkpoint, recipe: Recipe, scheme: LabelScheme) -> PostClassifier:
     """Keeps all that still fits. A class that both models have starts from what the earlier one learnt of it."""
-    model, config, old = earlier.model, earlier.model.encoder.config, earlier.description
-    head = make_head(recipe, config.num_hidden_layers, config.hidden_size, len(scheme.classes))
-    if recipe.head == old.recipe.head:
+    model, old = earlier.model, earlier.description
+    head = model.new_head(recipe, len(scheme.classes))
+    rows = _earlier_rows(old.scheme, scheme) if recipe.head == old.recipe.head else {}
+    if recipe.freeze == "all" and (unknown := set(scheme.classes) - set(rows)):
+        raise UserError(f"With no retraining, nothing can learn the class {min(unknown)!r}. Freeze less than all.")
+    if rows:
         weights = model.head.state_dict()
-        rows = {name: row for row, name in enumerate(old.scheme.classes)}
-        rows[scheme.harmless] = rows[old.scheme.harmless]
         for part, fresh in head.output.state_dict().items():
             for row, name in enumerate(scheme.classes):
                 if name in rows:
@@ -48,10 +48,23 @@ def adapted(earlier: Checkpoint, recipe: Recipe, scheme: LabelScheme) -> PostCla
     return model
 
 
+def _earlier_rows(old: LabelScheme, new: LabelScheme) -> dict[str, int]:
+    """Harmless stays harmless under any name, and between two-class models so does the other class."""
+    rows = {name: row for row, name in enumerate(old.classes)}
+    harmless = rows[old.harmless]
+    if len(old.classes) == len(new.classes) == 2:
+        rows = dict.fromkeys(new.classes, 1 - harmless)
+    return rows | {new.harmless: harmless}
+
+
 def freeze(model: PostClassifier, recipe: Recipe) -> None:
-    if recipe.freeze == "none":
+    if recipe.freeze == "all" and not recipe.init:
+        raise UserError("With no retraining there must be a trained model to start from. Name one with --init.")
+    if recipe.freeze not in ("embeddings", "half"):
         return
-    model.encoder.embeddings.requires_grad_(False)
+    encoder = model.encoder
+    for embeddings in (encoder.wte, encoder.wpe) if encoder.config.model_type == "gpt2" else (encoder.embeddings,):
+        embeddings.requires_grad_(False)
     if recipe.freeze == "half":
-        layers = next(module for module in model.encoder.modules() if isinstance(module, nn.ModuleList))
+        layers = next((module for module in encoder.modules() if isinstance(module, nn.ModuleList)), nn.ModuleList())
         layers[: len(layers) // 2].requires_grad_(False)

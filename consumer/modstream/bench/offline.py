@@ -12,7 +12,6 @@ from modstream.bundle.folder import load_bundle
 from modstream.events import Decoder, Post
 from modstream.inference.classifier import Classifier
 from modstream.policy.resolve import resolve_policy
-from modstream.text import get_normaliser
 from modstream.text.language import is_foreign
 from modstream.verdict import Source, build_verdict
 
@@ -51,7 +50,7 @@ def measure_stages(workload: Workload) -> dict[str, float]:
     config = workload.config
     bundle = load_bundle(config.model)
     classifier, policy = Classifier(bundle, config.model), resolve_policy(config.policy, bundle)
-    decoder, normalise = Decoder(config.input), get_normaliser(bundle.manifest.normaliser).normalise
+    decoder, normalise = Decoder(config.input), classifier.normaliser.normalise
     classifier.score(workload.warm_up)
     microseconds: dict[str, float] = {}
 

@@ -16,6 +16,7 @@ from modstream.bundle.manifest import (
 from modstream.config.model import ModelSettings
 from modstream.errors import UserError
 from modstream.storage import read_versioned, write_atomically
+from modstream.text import Normaliser, load_normaliser
 
 STARTER = Path(__file__).parent.parent / "starter"
 
@@ -40,6 +41,9 @@ class Bundle:
     @property
     def calibration_file(self) -> Path:
         return self.folder / (SCREENED_CALIBRATION if self.screened else CALIBRATION)
+
+    def normaliser(self) -> Normaliser:
+        return load_normaliser(self.manifest.normaliser, self.folder)
 
 
 def load_bundle(settings: ModelSettings) -> Bundle:

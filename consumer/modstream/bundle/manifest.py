@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from modstream.bundle.labels import LabelScheme
-from modstream.text import NormaliserId
+from modstream.text import NLTK_ID, WORDS, NormaliserId
 
 FORMAT_VERSION = 1
 MANIFEST, TOKENIZER, WEIGHTS = "manifest.json", "tokenizer.json", "weights.safetensors"
@@ -65,7 +65,8 @@ class Manifest(BaseModel):
         return hashlib.sha256(f"{checksums} {self.max_tokens} {self.scheme.model_dump_json()}".encode()).hexdigest()
 
     def _scoring_files(self) -> list[str]:
-        return [WEIGHTS, TOKENIZER, *sorted(graph.file for graph in self.graphs.values())]
+        words = [WORDS] if self.normaliser == NLTK_ID else []
+        return [WEIGHTS, TOKENIZER, *words, *sorted(graph.file for graph in self.graphs.values())]
 
 
 def checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:

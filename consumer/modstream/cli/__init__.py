@@ -11,6 +11,8 @@ from modstream.cli.commands.bench import bench
 from modstream.cli.commands.check import check
 from modstream.cli.commands.classify import classify
 from modstream.cli.commands.compare import compare
+from modstream.cli.commands.compare_models import compare_models
+from modstream.cli.commands.corpus import corpus
 from modstream.cli.commands.demo import demo
 from modstream.cli.commands.evaluate import evaluate
 from modstream.cli.commands.export import export
@@ -27,7 +29,7 @@ from modstream.wording import printable
 _COMMANDS = {
     "Moderate": (demo, run, check, classify),
     "Operate": (tune, compare, seek, replay, bench),
-    "Make a model": (train, export, evaluate, screen),
+    "Make a model": (corpus, train, export, evaluate, screen, compare_models),
 }
 _PATH_MISTAKES = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from modstream.errors import UserError
 
-_TRAINING = ("torch", "transformers", "accelerate", "sklearn", "matplotlib")
+_TRAINING = ("torch", "transformers", "accelerate", "sklearn", "matplotlib", "nltk")
 _MODULES = {"train": _TRAINING, "export": (*_TRAINING, "optimum", "onnx")}
 
 

@@ -17,7 +17,7 @@ from modstream.inference.reading import Observer, Reading
 from modstream.inference.runtime import open_runtime
 from modstream.inference.screen import Screen
 from modstream.inference.windows import WindowTokenizer
-from modstream.text import get_normaliser
+from modstream.text import SOCIAL
 from modstream.text.language import is_foreign
 
 SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very one that met the threshold
@@ -37,7 +37,7 @@ class Classifier:
         self.model_id = f"{bundle.name}/{self.device}-{manifest.graphs[self.device].precision}"
         self._settings = settings
         self._observer = Observer()
-        self._normaliser = get_normaliser(manifest.normaliser)
+        self.normaliser = bundle.normaliser()
         self.tokenizer = WindowTokenizer(bundle.folder / TOKENIZER, manifest.max_tokens)
         self._screen = Screen.load(bundle.folder / SCREEN) if bundle.screened else None
         self._cache = ReadingCache(settings.cache_size)
@@ -94,12 +94,13 @@ class Classifier:
         """The normalised text, or the reading of a post that the model will not see."""
         if len(text) > self._settings.max_characters:
             return _TOO_LONG
-        normalised = self._normaliser.normalise(text)
-        if not self._normaliser.has_content(normalised):
-            return Reading("empty", normalised=normalised)
-        if self._checks_language and is_foreign(text, normalised, self._normaliser.normalise):
-            return Reading("unsupported_language", normalised=normalised)
-        return normalised
+        normalised = self.normaliser.normalise(text)
+        if self._checks_language:
+            # Another profile may drop the very words and letters that tell the language.
+            words = normalised if self.normaliser is SOCIAL else SOCIAL.normalise(text)
+            if SOCIAL.has_content(words) and is_foreign(text, words, SOCIAL.normalise):
+                return Reading("unsupported_language", normalised=normalised)
+        return normalised if self.normaliser.has_content(normalised) else Reading("empty", normalised=normalised)
 
     def _width(self, length: int) -> int:
         """A GPU gets few distinct widths, each of them warmed up and a size that its tensor cores like."""
@@ -132,6 +133,6 @@ class Classifier:
     def _warm_up(self) -> None:
         """Loads the word lists and runs the largest batches, so that a broken device shows before the first post."""
         longest = self.bundle.manifest.max_tokens
-        row = self.tokenizer.ids(self._normaliser.normalise("W4rming uuup ☕ " * longest))
+        row = self.tokenizer.ids(self.normaliser.normalise("W4rming uuup ☕ " * longest))
         for width in [longest] if self.device == "cpu" else range(longest, 0, -_GPU_WIDTH_STEP):
             self.probabilities([row[:width]] * max(1, self._batch_tokens // width))

@@ -7,7 +7,6 @@ from modstream.policy.calibration import LabelCalibration, load_calibration
 from modstream.policy.decision import Policy
 from modstream.policy.label import resolve_label
 from modstream.policy.rules import TermRules
-from modstream.text import get_normaliser
 
 __all__ = ["Policy", "check_label_names", "resolve_policy"]
 
@@ -32,7 +31,7 @@ def resolve_policy(settings: PolicySettings, bundle: Bundle, model: str | None =
             f"The calibration for {' and '.join(in_use)} is the bundle's own. Precision on your traffic will differ, "
             "and is far lower where abuse is rarer. Run `modstream tune` on your own posts and set policy.calibration."
         )
-    rules = TermRules(settings.rules, get_normaliser(manifest.normaliser))
+    rules = TermRules(settings.rules, bundle.normaliser())
     return Policy(settings, labels, rules, manifest.scheme.harmless, model or bundle.name, warnings)
 
 

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
 from modstream.errors import UserError
-from modstream.text import social
+from modstream.storage import read_versioned, write_atomically
+from modstream.text import lemmas, social
+from modstream.text.lemmas import Lemmatiser, WordLists
+
+WORDS = "words.json"
 
 
 class NormaliserId(BaseModel):
@@ -23,16 +28,28 @@ class NormaliserId(BaseModel):
 class Normaliser:
     normalise: Callable[[str], str]
     has_content: Callable[[str], bool]
-    placeholders: tuple[str, ...]  # each gets a token of its own
+    placeholders: tuple[str, ...] = ()  # each gets a token of its own
+    words: WordLists | None = None
+
+    def save(self, folder: Path) -> None:
+        if self.words:
+            write_atomically(folder / WORDS, self.words.model_dump_json().encode())
 
 
-_NORMALISERS = {
-    NormaliserId(profile="social", version=1): Normaliser(social.normalise, social.has_content, social.PLACEHOLDERS),
-}
+SOCIAL_ID, NLTK_ID = NormaliserId(profile="social", version=1), NormaliserId(profile="nltk", version=1)
+SOCIAL = Normaliser(social.normalise, social.has_content, social.PLACEHOLDERS)
 
 
-def get_normaliser(name: NormaliserId) -> Normaliser:
-    if name not in _NORMALISERS:
-        known = ", ".join(map(str, _NORMALISERS))
-        raise UserError(f"The model needs the normaliser {name}, and this release has {known}. Upgrade modstream.")
-    return _NORMALISERS[name]
+def lemmatising(words: WordLists) -> Normaliser:
+    return Normaliser(Lemmatiser(words).normalise, bool, words=words)
+
+
+def load_normaliser(name: NormaliserId, folder: Path) -> Normaliser:
+    """`folder` is the model's bundle or checkpoint."""
+    if name == SOCIAL_ID:
+        return SOCIAL
+    if name == NLTK_ID:
+        return lemmatising(read_versioned(folder / WORDS, WordLists, lemmas.FORMAT_VERSION))
+    raise UserError(
+        f"The model needs the normaliser {name}, and this release has {SOCIAL_ID} and {NLTK_ID}. Upgrade modstream."
+    )

@@ -2,12 +2,13 @@
 
 import csv
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from modstream.bundle.labels import HATE_OFFENSIVE, LabelScheme
 from modstream.errors import UserError
-from modstream_training.data import readers
+from modstream_training.data import paper_readers, readers
 from modstream_training.data.examples import Example
 
 
@@ -21,6 +22,7 @@ class Corpus:
     # training: used unless a recipe lists others. optional: used if a recipe lists it.
     # suite: never trained on, and its texts are removed from training. outside: only evaluated, as unseen data.
     role: Literal["training", "optional", "suite", "outside"] = "training"
+    scheme: LabelScheme = HATE_OFFENSIVE
 
 
 CORPORA = {
@@ -101,11 +103,52 @@ CORPORA = {
         "github.com/cardiffnlp/tweeteval",
         role="outside",
     ),
+    "waseem": Corpus(
+        "waseem",
+        paper_readers.waseem,
+        "Waseem and Hovy 2016; labelled by the authors",
+        "not stated",
+        "github.com/zeeraktalat/hatespeech",
+        role="optional",
+        scheme=paper_readers.RACISM_SEXISM,
+    ),
+    "jigsaw": Corpus(
+        "civil_comments",
+        paper_readers.jigsaw,
+        "Borkan et al. 2019; labelled by crowd workers",
+        "CC0",
+        "kaggle.com/c/jigsaw-unintended-bias-in-toxicity-classification",
+        role="optional",
+        scheme=paper_readers.TOXIC_OR_NOT,
+    ),
+    "jigsaw2018": Corpus(
+        "jigsaw2018",
+        paper_readers.jigsaw2018,
+        "Jigsaw's Toxic Comment Classification Challenge 2018; labelled by crowd workers",
+        "CC0",
+        "kaggle.com/c/jigsaw-toxic-comment-classification-challenge",
+        role="optional",
+        scheme=paper_readers.TOXIC_OR_NOT,
+    ),
+}
+CORPORA |= {
+    name: replace(CORPORA[whole], read=read, role="optional", scheme=paper_readers.HATE_OR_NOT)
+    for name, whole, read in (
+        ("davidson_hate_only", "davidson", paper_readers.davidson_hate_only),
+        ("davidson_hate_or_not", "davidson", paper_readers.davidson_hate_or_not),
+        ("hasoc_hate_only", "hasoc2019", paper_readers.hasoc_hate_only),
+        ("hasoc_hate_or_not", "hasoc2019", paper_readers.hasoc_hate_or_not),
+    )
 }
 
 
-def corpora_in(data: Path) -> list[str]:
-    return [name for name, corpus in CORPORA.items() if (data / corpus.path).exists()]
+def corpora_in(data: Path, scheme: LabelScheme = HATE_OFFENSIVE) -> list[str]:
+    """Those in the folder that are labelled with the scheme's classes."""
+    return [
+        name
+        for name, corpus in CORPORA.items()
+        if set(corpus.scheme.classes) == set(scheme.classes) and (data / corpus.path).exists()
+    ]
 
 
 def read_corpora(data: Path, names: Sequence[str]) -> list[Example]:
@@ -116,7 +159,10 @@ def read_corpora(data: Path, names: Sequence[str]) -> list[Example]:
         try:
             examples += (Example(text, allowed, name, split) for text, allowed, split in corpus.read(folder))
         except FileNotFoundError as error:
-            raise UserError(f"{error.filename} is missing. The authors publish it at {corpus.published_at}.") from None
+            raise UserError(
+                f"{error.filename} is missing. The authors publish it at {corpus.published_at}: "
+                f"run `modstream corpus {name} --data {data}`."
+            ) from None
         except (LookupError, ValueError, TypeError, csv.Error) as error:
             raise UserError(
                 f"{folder} is not in the form that docs/training.md gives for {name} ({type(error).__name__}: {error})."

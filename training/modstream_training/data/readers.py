@@ -12,9 +12,10 @@ from modstream_training.data.examples import Split, split_by_text
 HATE, OFFENSIVE, NEITHER = frozenset({"hate"}), frozenset({"offensive"}), frozenset({"neither"})
 NOT_HATE = OFFENSIVE | NEITHER
 ABUSIVE = HATE | OFFENSIVE
+HASOC_LABELS = {"HATE": HATE, "OFFN": OFFENSIVE, "PRFN": OFFENSIVE, "NONE": NEITHER}
 
 Row = tuple[str, frozenset[str], Split]
-_SHARES: Mapping[Split, float] = {"test": 0.1, "calibration": 0.05, "validation": 0.05}
+SHARES: Mapping[Split, float] = {"test": 0.1, "calibration": 0.05, "validation": 0.05}
 _ORDINARY_KEPT_FOR_MEASURING = 10_000
 
 
@@ -44,7 +45,7 @@ def _hate_or_not(label: str) -> frozenset[str]:
 
 def davidson(folder: Path) -> Iterator[Row]:
     for row in rows(folder / "labeled_data.csv"):
-        split = split_by_text(row["tweet"], _SHARES)
+        split = split_by_text(row["tweet"], SHARES)
         yield row["tweet"], (HATE, OFFENSIVE, NEITHER)[int(row["class"])], split
 
 
@@ -80,7 +81,7 @@ def _published_measuring_hate_speech(files: list[Path]) -> Iterator[Row]:
 
     table = parquet.read_table(files, columns=["text", "hate_speech_score"]).to_pydict()
     for text, score in dict(zip(table["text"], table["hate_speech_score"], strict=True)).items():
-        split = split_by_text(text, _SHARES)
+        split = split_by_text(text, SHARES)
         yield re.sub(r"\bURL\b", "http://", text), HATE if score > 0.5 else NOT_HATE, split
 
 
@@ -128,9 +129,8 @@ def hatecheck(folder: Path) -> Iterator[Row]:
 
 
 def hasoc2019(folder: Path) -> Iterator[Row]:
-    labels = {"HATE": HATE, "OFFN": OFFENSIVE, "PRFN": OFFENSIVE, "NONE": NEITHER}
     for row in rows(folder / "english_test_gold.tsv"):
-        yield row["text"], labels[row["task_2"]], "test"
+        yield row["text"], HASOC_LABELS[row["task_2"]], "test"
 
 
 def _tweeteval(folder: Path, positive: frozenset[str], negative: frozenset[str]) -> Iterator[Row]:

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from modstream.bundle.labels import HATE_OFFENSIVE, LabelScheme
+from modstream.bundle.labels import LabelScheme
 from modstream.errors import UserError
 from modstream.inference.classifier import Classifier
 from modstream.policy.decision import Policy
-from modstream.text import get_normaliser
 from modstream_training.data.corpora import CORPORA, corpora_in, read_corpora
 from modstream_training.data.examples import Example, Split, wording
 from modstream_training.evaluation import suites
@@ -52,12 +51,12 @@ def evaluate_examples(
 
 def evaluate_corpora(classifier: Classifier, policy: Policy, data: Path, split: Split, mistakes: int = 0) -> Evaluation:
     scheme = classifier.bundle.manifest.scheme
-    if set(scheme.classes) != set(HATE_OFFENSIVE.classes):
+    if all(set(corpus.scheme.classes) != set(scheme.classes) for corpus in CORPORA.values()):
         raise UserError(
-            f"The public corpora are labelled hate, offensive and neither, and this model's classes are "
-            f"{', '.join(scheme.classes)}. Evaluate it on a file with its own labels."
+            f"No public corpus is labelled with this model's classes, {', '.join(scheme.classes)}. "
+            "Evaluate it on a file with its own labels."
         )
-    examples = _unseen(classifier, read_corpora(data, corpora_in(data)), split)
+    examples = _unseen(classifier, read_corpora(data, corpora_in(data, scheme)), split)
     if not examples:
         raise UserError(f"{data} holds no public corpus with a {split} split. For your own posts, name the file.")
     if split == "test" and (data / _DIALECT_SAMPLE).exists():
@@ -86,7 +85,7 @@ def _unseen(classifier: Classifier, examples: Sequence[Example], split: Split) -
     chosen = [example for example in examples if example.split == split]
     if all(CORPORA[example.source].role != "outside" for example in chosen):
         return chosen
-    normalise = get_normaliser(classifier.bundle.manifest.normaliser).normalise
+    normalise = classifier.normaliser.normalise
     seen = {wording(normalise(example.text)) for example in examples if example.split == "train"}
     return [e for e in chosen if CORPORA[e.source].role != "outside" or wording(normalise(e.text)) not in seen]
 

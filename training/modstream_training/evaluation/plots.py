@@ -19,7 +19,7 @@ def figures(evaluation: Evaluation) -> dict[str, str]:
             if (figure := _label_figure(evaluation, label))
         }
         if confusions := _confusion_figure(evaluation):
-            drawn["Confusion of the top class: posts, shaded by their share of the true class"] = confusions
+            drawn["Confusion of the top class: posts, and their share of the true class"] = confusions
         return {caption: _data_uri(figure) for caption, figure in drawn.items()}
 
 
@@ -61,7 +61,7 @@ def _confusion_figure(evaluation: Evaluation) -> Figure | None:
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.55 else "black"
-            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
+            axes.text(column, row, f"{count:,}\n{shares[row, column]:.0%}", ha="center", va="center", color=colour)
         axes.set_xticks(range(len(classes)), classes)
         axes.set_yticks(range(len(classes)), classes)
         axes.set(title=name, xlabel="Predicted", ylabel="True")
