@@ -8,8 +8,8 @@ from torch.nn import functional
 from modstream.bundle.labels import HATE_OFFENSIVE
 from modstream_training.batches import bucketed
 from modstream_training.data.examples import Example
+from modstream_training.hardware import mixed_precision
 from modstream_training.heads import CnnHead, make_head
-from modstream_training.loop import mixed_precision
 from modstream_training.objective import label_truths, partial_label_loss
 from modstream_training.recipe import Recipe
 

@@ -20,6 +20,7 @@ from modstream_training.checkpoint import Checkpoint
 from modstream_training.data.augment import augmented
 from modstream_training.data.examples import Example
 from modstream_training.data.sampling import epoch_sample
+from modstream_training.hardware import has_accelerator, keep_cpu_kernels, mixed_precision
 from modstream_training.model import PostClassifier
 from modstream_training.objective import allowed_classes, example_weights, partial_label_loss, validate
 from modstream_training.recipe import Recipe
@@ -47,9 +48,10 @@ def fit(checkpoint: Checkpoint, examples: Sequence[Example], out: Path) -> None:
     epochs = recipe.epochs or min(max(2, math.ceil(recipe.min_steps / per_epoch)), _MOST_AUTOMATIC_EPOCHS)
     steps = epochs * per_epoch
 
+    keep_cpu_kernels()
     # Accelerate spreads work over processes on the CPU only if it is told that the CPU is meant.
     accelerator = Accelerator(
-        cpu=torch.accelerator.current_accelerator(check_available=True) is None,
+        cpu=not has_accelerator(),
         mixed_precision=mixed_precision(),
         gradient_accumulation_steps=recipe.accumulation,
     )
@@ -111,13 +113,6 @@ def _take_step(accelerator: Accelerator, model: Any, optimiser: torch.optim.Opti
             optimiser.zero_grad()
         total += loss.item() / passes
     return total
-
-
-def mixed_precision() -> str:
-    if torch.cuda.is_available():
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    # Autocast accepts bf16 on any CPU, but without the instructions it is a hundred times slower.
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "no"
 
 
 def _optimiser(model: torch.nn.Module, recipe: Recipe) -> torch.optim.Optimizer:

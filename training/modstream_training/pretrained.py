@@ -7,6 +7,7 @@ from tokenizers import AddedToken, Tokenizer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from modstream.errors import UserError
+from modstream_training.hardware import training_attention
 from modstream_training.model import PostClassifier
 from modstream_training.recipe import Recipe
 
@@ -21,7 +22,9 @@ def load_pretrained(recipe: Recipe, classes: int, placeholders: Sequence[str]) -
         dropouts = dict.fromkeys(_DROPOUTS, recipe.dropout)
         dropouts |= dict.fromkeys(_ATTENTION_DROPOUTS, recipe.attention_dropout)
         config.update({name: rate for name, rate in dropouts.items() if hasattr(config, name)})
-        encoder = AutoModel.from_pretrained(recipe.encoder, config=config, dtype=torch.float32)
+        encoder = AutoModel.from_pretrained(
+            recipe.encoder, config=config, dtype=torch.float32, attn_implementation=training_attention()
+        )
         tokenizer: Tokenizer = AutoTokenizer.from_pretrained(recipe.encoder).backend_tokenizer
     except (OSError, ValueError) as error:
         raise UserError(f"Could not load the encoder {recipe.encoder!r}: {str(error).splitlines()[0]}") from None

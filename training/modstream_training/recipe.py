@@ -44,7 +44,7 @@ class Recipe(BaseModel):
     warmup: Share = 0.06
     weight_decay: float = Field(default=0.01, ge=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
-    # Above 0, it keeps PyTorch from using its fused attention on the CPU.
+    # Above 0, it slows a CPU.
     attention_dropout: float = Field(default=0.0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
 
