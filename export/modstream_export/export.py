@@ -39,11 +39,13 @@ from modstream_training.bundle_weights import embedding_name, float_weights, int
 from modstream_training.calibrate import calibrate
 from modstream_training.card import write_card
 from modstream_training.checkpoint import Checkpoint
+from modstream_training.data.examples import stable_fraction
 
 log = logging.getLogger(__name__)
 
 _GRAPH_FILES: dict[Device, str] = {"cpu": "cpu.onnx", "cuda": "cuda.onnx"}
 _MOST_FOREIGN_IN_AN_ENGLISH_MODEL = 0.05
+_POSTS_TO_ROUND_BY = 500
 
 
 def export(
@@ -82,7 +84,9 @@ def _write_graphs(checkpoint: Checkpoint, folder: Path, scratch: Path, int8: boo
     graph = fused(traced(model, scratch), model)
     large, exact = [embedding_name(model), *product_names(model)], float_weights(model)
     graphs.name_initialisers(graph, {name: exact[name] for name in large})
-    weights = int8_weights(model) if int8 else exact
+    texts = sorted((example.text for example in checkpoint.held_out), key=stable_fraction)[:_POSTS_TO_ROUND_BY]
+    rows = token_ids(checkpoint.tokenizer, texts, checkpoint.description.recipe.max_tokens)
+    weights = int8_weights(model, rows) if int8 else exact
     (folder / WEIGHTS).write_bytes(save(weights))
     file = graphs.WeightsFile(folder / WEIGHTS)
     graphs.save(cpu_graph(graph, large, weights, file), folder / _GRAPH_FILES["cpu"])

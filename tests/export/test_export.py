@@ -87,8 +87,8 @@ def test_attention_that_did_not_fuse_fails_the_export(tiny_checkpoint, tmp_path,
 def test_a_graph_that_strays_fails_the_export_and_leaves_the_old_bundle(
     tiny_checkpoint, tiny_bundle, tmp_path, monkeypatch
 ):
-    def spoilt(model, quantise=exporting.int8_weights):
-        return {name: -array if "convolutions" in name else array for name, array in quantise(model).items()} | {
+    def spoilt(model, rows, quantise=exporting.int8_weights):
+        return {name: -array if "convolutions" in name else array for name, array in quantise(model, rows).items()} | {
             "head.convolutions.0.weight": np.zeros((64, 24), np.int8)
         }
 

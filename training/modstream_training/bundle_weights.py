@@ -3,7 +3,7 @@
 A large matrix is int8 beside a `NAME.scale`. A linear layer's is stored input by output, as the graphs multiply it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from modstream.errors import UserError
 from modstream.storage import read_versioned
 from modstream_training.checkpoint import FORMAT_VERSION, Checkpoint, ModelDescription
 from modstream_training.model import PostClassifier
+from modstream_training.rounding import compensated_rounding, input_moments
 
 SCALE = ".scale"
 # Without VNNI, x86 adds pairs of uint8-by-int8 products in 16 bits and saturates silently. 2 * 255 * 63 fits.
@@ -50,14 +51,21 @@ def float_weights(model: PostClassifier) -> dict[str, NDArray[Any]]:
     }
 
 
-def int8_weights(model: PostClassifier) -> dict[str, NDArray[Any]]:
+def int8_weights(model: PostClassifier, rows: Sequence[Sequence[int]]) -> dict[str, NDArray[Any]]:
+    """`rows` are the token ids of typical posts, which show how the layers' inputs vary together."""
     weights = float_weights(model)
-    plan = dict.fromkeys(product_names(model), (0, PRODUCT_LIMIT)) | {embedding_name(model): (1, _LOOK_UP_LIMIT)}
-    for name, (axis, limit) in plan.items():
-        scale = np.maximum(np.abs(weights[name]).max(axis=axis, keepdims=True), 1e-12) / limit
-        weights[name] = np.rint(weights[name] / scale).astype(np.int8)
-        weights[name + SCALE] = scale.astype(np.float32)
+    for name, moment in input_moments(model, product_names(model), rows).items():
+        weights[name + SCALE] = _scale(weights[name], 0, PRODUCT_LIMIT)
+        steps = torch.from_numpy(weights[name] / weights[name + SCALE])
+        weights[name] = compensated_rounding(steps, moment, PRODUCT_LIMIT).numpy()
+    table = embedding_name(model)
+    weights[table + SCALE] = _scale(weights[table], 1, _LOOK_UP_LIMIT)
+    weights[table] = np.rint(weights[table] / weights[table + SCALE]).astype(np.int8)
     return weights
+
+
+def _scale(weight: NDArray[Any], axis: int, limit: int) -> NDArray[np.float32]:
+    return np.asarray(np.maximum(np.abs(weight).max(axis=axis, keepdims=True), 1e-12) / limit, np.float32)
 
 
 def bundle_description(bundle: Bundle) -> ModelDescription:
