@@ -96,7 +96,7 @@ def main() -> None:
     texts = deque((post.text for post in read_posts(arguments.posts)), maxlen=10_000)
     torch.set_num_threads(usable_cpus())
 
-    with LocalBroker() as broker, tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, LocalBroker(Path(scratch, "kafka")) as broker:
 
         def workload(bundle: Path, screen: bool = False) -> Workload:
             model = {"path": bundle, "device": "cpu", "screen": screen}
