@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -62,7 +62,8 @@ class FaultRun:
 
     def run(self) -> Result:
         plan = self._plan
-        faults = [self._kill] * plan.kills + [self._rebalance] * plan.rebalances
+        faults: list[Callable[[ServiceProcess], None]] = []
+        faults += [self._kill] * plan.kills + [self._rebalance] * plan.rebalances
         faults += [self._restart_broker] * plan.broker_restarts + [self._freeze_broker] * plan.broker_freezes
         self._random.shuffle(faults)
         try:
