@@ -45,6 +45,20 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path, tiny_r
     assert not (tmp_path / "resume.pt").exists()
 
 
+def test_class_odds_move_the_saved_bias_and_nothing_else(tmp_path, tiny_recipe, tiny_data, tiny_checkpoint):
+    def train(odds):
+        recipe = tmp_path / "odds.toml"
+        recipe.write_text(f"class_odds = {odds}\n{tiny_recipe.read_text()}")
+        return modstream("train", "--data", tiny_data, "--out", tmp_path / "out", "--recipe", recipe)
+
+    assert "class_odds names 'spam'" in train("{ spam = 2 }").err
+    assert train("{ hate = 0.25 }").status == 0
+    plain, moved = (load_checkpoint(folder).model.state_dict() for folder in (tiny_checkpoint, tmp_path / "out"))
+    odds = (moved.pop("head.output.bias") - plain.pop("head.output.bias")).exp()
+    assert odds.tolist() == pytest.approx([0.25, 1, 1], abs=1e-5)
+    assert all(moved[name].equal(weights) for name, weights in plain.items())
+
+
 def test_a_finished_checkpoint_is_not_overwritten(tiny_recipe, tiny_data, tiny_checkpoint):
     result = modstream("train", "--data", tiny_data, "--out", tiny_checkpoint, "--recipe", tiny_recipe)
     assert result.status == 2

@@ -58,6 +58,9 @@ class Checkpoint:
 
     def save_weights(self, folder: Path) -> None:
         weights = {name: tensor.cpu().contiguous() for name, tensor in self.model.state_dict().items()}
+        odds, bias = self.description.recipe.class_odds, weights["head.output.bias"]
+        factors = bias.new_tensor([odds.get(name, 1.0) for name in self.description.scheme.classes])
+        weights["head.output.bias"] = bias + factors.log()
         write_atomically(folder / WEIGHTS, save(weights))
 
     def save_description(self, folder: Path) -> None:

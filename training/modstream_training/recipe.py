@@ -39,6 +39,7 @@ class Recipe(BaseModel):
     batch_size: PositiveInt = 48  # the posts behind one step, over all devices
     accumulation: PositiveInt = 1  # the passes in which a device works through its share of them
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] = {}
+    class_odds: dict[str, PositiveFloat] = {}  # multiplies a class's odds in the saved model; training is unchanged
     schedule: Literal["linear", "constant"] = "linear"  # after the warm-up
     learning_rate: PositiveFloat = 1.5e-4
     warmup: Share = 0.06

@@ -26,6 +26,8 @@ def is_finished(out: Path) -> bool:
 def train(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe, out: Path) -> ModelDescription:
     if is_finished(out):
         raise UserError(f"{out} already holds a finished checkpoint. Choose another --out, or delete it.")
+    if unknown := set(recipe.class_odds) - set(scheme.classes):
+        raise UserError(f"class_odds names {min(unknown)!r}, and the classes are {', '.join(scheme.classes)}.")
     checkpoint = untrained_checkpoint(examples, scheme, recipe)
     if not checkpoint.held_out or all(example.split != "validation" for example in examples):
         raise UserError("These corpora leave no posts for validation and calibration. Add a labelled corpus.")
