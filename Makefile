@@ -40,13 +40,14 @@ CORPORA = $(or $(DATA),$(error Name the folder of corpora: make starter DATA=pat
 
 starter: runs/starter/finished
 	$(BIN)/modstream export runs/starter --out $(STARTER) \
-		--target hate=0.90 --review hate=0.80 --target offensive=0.97 --review offensive=0.95
-	$(BIN)/modstream screen $(STARTER) --data $(CORPORA) --checkpoint runs/starter
+		--target hate=0.90 --review hate=0.80 --target offensive=0.93 --review offensive=0.85
+	$(BIN)/modstream screen $(STARTER) --data $(CORPORA) --checkpoint runs/starter --lose 0.01
 	$(BIN)/modstream evaluate --data $(CORPORA) --out runs/starter/evaluation \
 		--card-notes training/modstream_training/recipes/starter-notes.md
 
-runs/starter/finished: | .venv/has-dev
-	$(BIN)/modstream train --recipe starter --data $(CORPORA) --out runs/starter
+runs/starter/finished: runs/starter-base/finished
+runs/starter/finished runs/starter-base/finished: runs/%/finished: | .venv/has-dev
+	$(BIN)/modstream train --recipe $* --data $(CORPORA) --out runs/$*
 	touch $@
 
 constraints: | .venv/pyvenv.cfg

@@ -31,7 +31,9 @@ class Recipe(BaseModel):
 
     corpora: tuple[str, ...] = ()  # empty: every labelled training corpus in the data folder
     sample: dict[str, Share] = {}  # the share of a corpus's training split in each epoch
+    lenient: tuple[str, ...] = ()  # corpora whose "neither" lets insults pass, and is learnt only as "not hate"
     misspell: Share = 0.0  # the share of posts that get a typing mistake, drawn anew each epoch
+    name_groups: Share = 0.0  # the share of ordinary tweets about people in which those get an identity
     pad: Share = 0.0  # the share of posts that get harmless posts put around them
 
     epochs: PositiveInt | None = None  # unset: 2, or as many as `min_steps` takes on a small file

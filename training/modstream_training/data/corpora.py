@@ -10,6 +10,7 @@ from modstream.bundle.labels import HATE_OFFENSIVE, LabelScheme
 from modstream.errors import UserError
 from modstream_training.data import paper_readers, readers
 from modstream_training.data.examples import Example
+from modstream_training.data.toxic_spans import toxic_spans
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ CORPORA = {
         "TweetEval's emoji task, Barbieri et al. 2018 and 2020; unlabelled, and taken to be harmless",
         "the task's and Twitter's terms",
         "github.com/cardiffnlp/tweeteval",
+        role="optional",
+    ),
+    "toxic_spans": Corpus(
+        "civil_comments/toxic_spans_spans.csv",
+        toxic_spans,
+        "Pavlopoulos et al. 2021, on the comments of Borkan et al. 2019; spans marked by crowd workers",
+        "CC0",
+        "github.com/ipavlopoulos/toxic_spans",
         role="optional",
     ),
     "hatecheck": Corpus(

@@ -60,6 +60,12 @@ SOURCES: Mapping[str, Mapping[str, str] | _Kaggle | str] = {
     "ordinary_tweets": {
         "ordinary_tweets.txt": "raw.githubusercontent.com/cardiffnlp/tweeteval/HEAD/datasets/emoji/train_text.txt"
     },
+    "toxic_spans": {
+        f"toxic_spans_{file}": address
+        for file, address in _github(
+            "ipavlopoulos/toxic_spans", "data/", "annotations.csv", "comments.csv", "spans.csv"
+        ).items()
+    },
     "hatecheck": _github("paul-rottger/hatecheck-data", "", "test_suite_cases.csv"),
     "tweeteval_hate": _tweeteval("hate"),
     "tweeteval_offensive": _tweeteval("offensive"),

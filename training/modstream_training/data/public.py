@@ -12,7 +12,7 @@ from modstream_training.recipe import Recipe
 
 def pooled_scheme(recipe: Recipe) -> LabelScheme:
     permitted = [name for name, corpus in CORPORA.items() if corpus.role in ("training", "optional")]
-    if unknown := [name for name in [*recipe.corpora, *recipe.sample] if name not in permitted]:
+    if unknown := [name for name in [*recipe.corpora, *recipe.sample, *recipe.lenient] if name not in permitted]:
         raise UserError(f"The recipe names the corpus {unknown[0]!r}. Those to train on are {', '.join(permitted)}.")
     first, *others = recipe.corpora or (None,)
     scheme = CORPORA[first].scheme if first else HATE_OFFENSIVE

@@ -1,0 +1,24 @@
+from random import Random
+
+from modstream_training.data.augment import augmented
+from modstream_training.data.examples import Example
+from modstream_training.data.readers import HATE, NEITHER, NOT_HATE
+from modstream_training.recipe import Recipe
+
+
+def changed(examples, **settings):
+    return augmented(examples, "neither", Recipe(**settings), Random(0))
+
+
+def test_only_ordinary_tweets_about_people_get_an_identity():
+    posts = [("lunch with my sister", "ordinary_tweets"), ("lunch was late", "ordinary_tweets"), ("rude people", "x")]
+    about_people, *others = changed([Example(text, NEITHER, source, "train") for text, source in posts], name_groups=1)
+    *start, _, last = about_people.text.split()
+    assert (start, last, about_people.allowed) == (["lunch", "with", "my"], "sister", NEITHER)
+    assert [example.text for example in others] == ["lunch was late", "rude people"]
+
+
+def test_a_lenient_corpus_says_only_not_hate():
+    labelled = [(NEITHER, "hatexplain"), (HATE, "hatexplain"), (NEITHER, "davidson")]
+    examples = changed([Example("a post", *label, "train") for label in labelled], lenient=["hatexplain"])
+    assert [example.allowed for example in examples] == [NOT_HATE, HATE, NEITHER]
