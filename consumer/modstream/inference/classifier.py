@@ -18,7 +18,7 @@ from modstream.inference.runtime import open_runtime
 from modstream.inference.screen import Screen
 from modstream.inference.windows import WindowTokenizer
 from modstream.text import SOCIAL
-from modstream.text.language import is_foreign
+from modstream.text.language import is_foreign, language_detector
 
 SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very one that met the threshold
 _BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
@@ -132,6 +132,8 @@ class Classifier:
 
     def _warm_up(self) -> None:
         """Loads the word lists and runs the largest batches, so that a broken device shows before the first post."""
+        if self._checks_language:
+            language_detector()  # else the first foreign post costs a pause and 100 MB, perhaps hours in
         longest = self.bundle.manifest.max_tokens
         row = self.tokenizer.ids(self.normaliser.normalise("W4rming uuup ☕ " * longest))
         for width in [longest] if self.device == "cpu" else range(longest, 0, -_GPU_WIDTH_STEP):

@@ -33,7 +33,7 @@ def is_foreign(text: str, normalised: str, normalise: Callable[[str], str]) -> b
     if not other_script and len(english) >= 0.75 * len(words):
         return False
 
-    code, confidence = _detector().classify(text[:_DETECTOR_READS].lower())
+    code, confidence = language_detector().classify(text[:_DETECTOR_READS].lower())
     language = _vocabulary(code)
     telling = {word for word in english if len(word) > 2 and word not in language.shared_with_english}
     if len(other_script) > sum(len(word) for word in words if word.isascii()):
@@ -49,7 +49,7 @@ def is_foreign(text: str, normalised: str, normalise: Callable[[str], str]) -> b
 
 
 @cache
-def _detector() -> Any:
+def language_detector() -> Any:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
