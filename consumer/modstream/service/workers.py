@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 Question = Literal["collect", "why_unhealthy", "why_unready"]
 
 _ANSWER_SECONDS = 2
+_SIGNAL_CHECK_SECONDS = 0.25
 _CLOSING_SECONDS = 8  # on top of the drain
 
 
@@ -47,7 +48,9 @@ def run_workers(config: Config, config_path: Path | None, count: int) -> int:
         worker.start()
     for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
         signal.signal(number, pass_on)
-    ended = wait([worker.process.sentinel for worker in workers])
+    # A signal that the kernel gives to another thread does not wake this one, which alone runs Python's handlers.
+    while not (ended := wait([worker.process.sentinel for worker in workers], _SIGNAL_CHECK_SECONDS)):
+        pass
     pass_on(signal.SIGTERM, None)
     for worker in workers:
         worker.process.join(config.kafka.drain_timeout_seconds + _CLOSING_SECONDS)
