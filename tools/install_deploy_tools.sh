@@ -25,8 +25,8 @@ install_prometheus() {
     local packages=(prometheus)
     if apt-cache show promtool 2>/dev/null | grep -q '^Package:'; then packages+=(promtool); fi
     (cd "$scratch" && { apt-get download -qq "${packages[@]}" || { apt-get update -qq && apt-get download -qq "${packages[@]}"; }; })
-    for package in "$scratch"/*.deb; do dpkg-deb --extract "$package" "$scratch/root"; done
-    install "$scratch"/root/usr/bin/{prometheus,promtool} "$tools/bin/"
+    for package in "$scratch"/*.deb; do dpkg-deb --extract "$package" "$scratch/unpacked"; done
+    install "$scratch"/unpacked/usr/bin/{prometheus,promtool} "$tools/bin/"
     rm -rf "$scratch"
 }
 
