@@ -1,6 +1,6 @@
 """The loss that training lowers, and the measure that picks the checkpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -25,14 +25,18 @@ def partial_label_loss(logits: Tensor, allowed: Tensor, weights: Tensor | float 
     return (losses * weights).mean()
 
 
+def check_class_names(setting: str, names: Iterable[str], scheme: LabelScheme) -> None:
+    if unknown := set(names) - set(scheme.classes):
+        raise UserError(f"{setting} names {min(unknown)!r}, and the classes are {', '.join(scheme.classes)}.")
+
+
 def example_weights(allowed: Tensor, scheme: LabelScheme, recipe: Recipe) -> Tensor:
     """Each post's weight in the loss, 1 on average. A partial label counts as an equal share of each of its classes."""
     shares = allowed / allowed.sum(dim=1, keepdim=True)
     if recipe.class_weights == "balanced":
         by_class = 1 / shares.sum(dim=0).clamp(min=1)
-    elif unknown := set(recipe.class_weights) - set(scheme.classes):
-        raise UserError(f"class_weights names {min(unknown)!r}, and the classes are {', '.join(scheme.classes)}.")
     else:
+        check_class_names("class_weights", recipe.class_weights, scheme)
         by_class = torch.tensor([recipe.class_weights.get(name, 1.0) for name in scheme.classes])
     weights = shares @ by_class
     return weights / weights.mean()

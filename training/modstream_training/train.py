@@ -12,6 +12,7 @@ from modstream_training.checkpoint import DESCRIPTION, Checkpoint, ModelDescript
 from modstream_training.data.examples import Example
 from modstream_training.data.profiles import training_normaliser
 from modstream_training.loop import fit
+from modstream_training.objective import check_class_names
 from modstream_training.pretrained import load_pretrained
 from modstream_training.recipe import WORD_ENCODERS, Recipe
 from modstream_training.resume import RESUME
@@ -26,8 +27,7 @@ def is_finished(out: Path) -> bool:
 def train(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe, out: Path) -> ModelDescription:
     if is_finished(out):
         raise UserError(f"{out} already holds a finished checkpoint. Choose another --out, or delete it.")
-    if unknown := set(recipe.class_odds) - set(scheme.classes):
-        raise UserError(f"class_odds names {min(unknown)!r}, and the classes are {', '.join(scheme.classes)}.")
+    check_class_names("class_odds", recipe.class_odds, scheme)
     checkpoint = untrained_checkpoint(examples, scheme, recipe)
     if not checkpoint.held_out or all(example.split != "validation" for example in examples):
         raise UserError("These corpora leave no posts for validation and calibration. Add a labelled corpus.")
