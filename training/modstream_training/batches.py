@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from modstream.inference import batching
 from modstream_training.model import PostClassifier
 
 _BATCHES_SORTED_TOGETHER = 50
@@ -37,11 +38,8 @@ def bucketed(lengths: Sequence[int], batch_size: int, random: Random) -> list[li
 
 def padded(model: PostClassifier, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
     """The token ids and attention mask of a batch, on the model's device."""
-    longest, pad = max(map(len, rows)), model.pad_id
-    device = model.encoder.device
-    ids = torch.tensor([[*row, *[pad] * (longest - len(row))] for row in rows], device=device)
-    mask = torch.tensor([[1] * len(row) + [0] * (longest - len(row)) for row in rows], device=device)
-    return ids, mask
+    ids, mask = batching.padded(rows, model.pad_id, max(map(len, rows)))
+    return torch.from_numpy(ids).to(model.encoder.device), torch.from_numpy(mask).to(model.encoder.device)
 
 
 @torch.no_grad()

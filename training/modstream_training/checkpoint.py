@@ -34,6 +34,7 @@ class ModelDescription(BaseModel):
     scheme: LabelScheme
     encoder_config: dict[str, Any]
     training_rows: dict[str, int]  # by source
+    lessons: int = 0  # the posts that a teacher judged
     history: list[Validation] = []
 
     @property

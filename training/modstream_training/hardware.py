@@ -21,6 +21,7 @@ def training_attention() -> str | None:
     return "eager" if not has_accelerator() and mixed_precision() == "bf16" else None
 
 
-def keep_cpu_kernels() -> None:
-    """oneDNN compiles a kernel for each shape, and batches of every length need more than the 1,024 that it keeps."""
+def suit_varying_shapes() -> None:
+    """For each length of batch, oneDNN compiles a kernel, of which it keeps 1,024, and cuDNN plans attention anew."""
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
+    torch.backends.cuda.enable_cudnn_sdp(False)

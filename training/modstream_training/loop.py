@@ -20,9 +20,16 @@ from modstream_training.checkpoint import Checkpoint
 from modstream_training.data.augment import augmented
 from modstream_training.data.examples import Example
 from modstream_training.data.sampling import epoch_sample
-from modstream_training.hardware import has_accelerator, keep_cpu_kernels, mixed_precision
+from modstream_training.hardware import has_accelerator, mixed_precision, suit_varying_shapes
 from modstream_training.model import PostClassifier
-from modstream_training.objective import allowed_classes, example_weights, partial_label_loss, validate
+from modstream_training.objective import (
+    allowed_classes,
+    example_weights,
+    lesson_loss,
+    partial_label_loss,
+    taught_classes,
+    validate,
+)
 from modstream_training.recipe import Recipe
 from modstream_training.resume import RESUME, ResumeFile, run_fingerprint
 
@@ -36,6 +43,7 @@ class _Batch(NamedTuple):
     model: PostClassifier
     rows: list[list[int]]
     allowed: Tensor
+    taught: Tensor
     weights: Tensor
 
 
@@ -48,7 +56,7 @@ def fit(checkpoint: Checkpoint, examples: Sequence[Example], out: Path) -> None:
     epochs = recipe.epochs or min(max(2, math.ceil(recipe.min_steps / per_epoch)), _MOST_AUTOMATIC_EPOCHS)
     steps = epochs * per_epoch
 
-    keep_cpu_kernels()
+    suit_varying_shapes()
     # Accelerate spreads work over processes on the CPU only if it is told that the CPU is meant.
     accelerator = Accelerator(
         cpu=not has_accelerator(),
@@ -102,10 +110,11 @@ def _take_step(accelerator: Accelerator, model: Any, optimiser: torch.optim.Opti
     for shard in shards[accelerator.process_index :: accelerator.num_processes]:
         share = len(shard) * len(shards) / len(batch.rows)
         posts = shard.tolist() or [0]  # a device with no posts still joins the exchange of gradients, with no weight
+        targets = (batch.allowed, batch.taught, batch.weights)
+        allowed, taught, weights = (tensor[posts].to(accelerator.device) for tensor in targets)
         with accelerator.accumulate(model):
             logits = model(*padded(batch.model, [batch.rows[post] for post in posts]))
-            allowed, weights = (tensor[posts].to(logits.device) for tensor in (batch.allowed, batch.weights))
-            loss = partial_label_loss(logits, allowed, weights * share)
+            loss = partial_label_loss(logits, allowed, weights * share) + lesson_loss(logits, taught, weights * share)
             accelerator.backward(loss)
             if accelerator.sync_gradients:
                 accelerator.clip_grad_norm_(model.parameters(), 1.0)
@@ -133,10 +142,10 @@ def _epoch_batches(checkpoint: Checkpoint, training: Sequence[Example], epoch: i
     random = Random(f"{recipe.seed}/{epoch}")
     examples = augmented(epoch_sample(training, recipe.sample, epoch), scheme.harmless, recipe, random)
     rows = token_ids(checkpoint.tokenizer, [example.text for example in examples], recipe.max_tokens)
-    allowed = allowed_classes(examples, scheme)
+    allowed, taught = allowed_classes(examples, scheme), taught_classes(examples, scheme)
     weights = example_weights(allowed, scheme, recipe)
     for batch in bucketed([len(row) for row in rows], recipe.batch_size, random)[skip:]:
-        yield _Batch(checkpoint.model, [rows[index] for index in batch], allowed[batch], weights[batch])
+        yield _Batch(checkpoint.model, [rows[index] for index in batch], allowed[batch], taught[batch], weights[batch])
 
 
 def _finish_epoch(checkpoint: Checkpoint, validation: Sequence[Example], epoch: int, out: Path | None) -> None:

@@ -14,9 +14,26 @@ from modstream.errors import UserError
 from modstream_training.data.examples import Example
 from modstream_training.recipe import Recipe
 
+# A teacher's near-certain answers still differ, and softening both sides makes those differences count.
+_TEMPERATURE = 2.0
+
 
 def allowed_classes(examples: Sequence[Example], scheme: LabelScheme) -> Tensor:
     return torch.tensor([[name in example.allowed for name in scheme.classes] for example in examples])
+
+
+def taught_classes(examples: Sequence[Example], scheme: LabelScheme) -> Tensor:
+    """The teacher's softened probabilities, and zeros for a post that has a label instead."""
+    untaught = (0.0,) * len(scheme.classes)
+    softened = torch.tensor([example.taught or untaught for example in examples]) ** (1 / _TEMPERATURE)
+    return torch.nn.functional.normalize(softened, p=1, dim=-1)
+
+
+def lesson_loss(logits: Tensor, taught: Tensor, weights: Tensor | float = 1.0) -> Tensor:
+    """The divergence from the teacher (Hinton et al. 2015), scaled so that its gradient is as large as a label's."""
+    softened = (logits.float() / _TEMPERATURE).log_softmax(dim=-1)
+    losses = (torch.xlogy(taught, taught) - taught * softened).sum(dim=-1)
+    return (losses * weights).mean() * _TEMPERATURE**2
 
 
 def partial_label_loss(logits: Tensor, allowed: Tensor, weights: Tensor | float = 1.0) -> Tensor:

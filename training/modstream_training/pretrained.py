@@ -22,6 +22,8 @@ def load_pretrained(recipe: Recipe, classes: int, placeholders: Sequence[str]) -
         dropouts = dict.fromkeys(_DROPOUTS, recipe.dropout)
         dropouts |= dict.fromkeys(_ATTENTION_DROPOUTS, recipe.attention_dropout)
         config.update({name: rate for name, rate in dropouts.items() if hasattr(config, name)})
+        if recipe.layers:
+            config.num_hidden_layers = min(recipe.layers, config.num_hidden_layers)
         encoder = AutoModel.from_pretrained(
             recipe.encoder, config=config, dtype=torch.float32, attn_implementation=training_attention()
         )

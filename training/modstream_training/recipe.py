@@ -20,6 +20,7 @@ class Recipe(BaseModel):
     version: Literal[1] = 1
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face model, or one of WORD_ENCODERS
     vectors: str | None = None  # a GloVe text file, for the recurrent encoders
+    layers: PositiveInt | None = None  # keeps only so many of a Hugging Face encoder's first layers
     head: Literal["cnn", "linear", "mlp", "bilstm", "pooling"] = "cnn"
     filters: PositiveInt = 64  # for each encoder layer; the paper gives no count
     normaliser: NormaliserId = NormaliserId()
@@ -32,8 +33,10 @@ class Recipe(BaseModel):
     corpora: tuple[str, ...] = ()  # empty: every labelled training corpus in the data folder
     sample: dict[str, Share] = {}  # the share of a corpus's training split in each epoch
     lenient: tuple[str, ...] = ()  # corpora whose "neither" lets insults pass, and is learnt only as "not hate"
+    lessons: str | None = None  # a file of posts that a teacher has judged, learnt beside the labelled ones
     misspell: Share = 0.0  # the share of posts that get a typing mistake, drawn anew each epoch
     name_groups: Share = 0.0  # the share of ordinary tweets about people in which those get an identity
+    self_blame: Share = 0.0  # the share of ordinary tweets whose writer is made to call themselves names
     pad: Share = 0.0  # the share of posts that get harmless posts put around them
 
     epochs: PositiveInt | None = None  # unset: 2, or as many as `min_steps` takes on a small file

@@ -22,7 +22,7 @@ def run_fingerprint(checkpoint: Checkpoint, examples: Sequence[Example]) -> str:
     description = checkpoint.description
     digest = hashlib.sha256(description.model_dump_json(include={"recipe", "scheme"}, exclude_defaults=True).encode())
     for example in examples:
-        digest.update(repr((example.text, sorted(example.allowed), example.split)).encode())
+        digest.update(repr((example.text, sorted(example.allowed), example.split, example.taught)).encode())
     return digest.hexdigest()
 
 

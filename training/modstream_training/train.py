@@ -11,6 +11,7 @@ from modstream.errors import UserError
 from modstream_training.checkpoint import DESCRIPTION, Checkpoint, ModelDescription
 from modstream_training.data.examples import Example
 from modstream_training.data.profiles import training_normaliser
+from modstream_training.lessons import load_lessons
 from modstream_training.loop import fit
 from modstream_training.objective import check_class_names
 from modstream_training.pretrained import load_pretrained
@@ -31,6 +32,10 @@ def train(examples: Sequence[Example], scheme: LabelScheme, recipe: Recipe, out:
     checkpoint = untrained_checkpoint(examples, scheme, recipe)
     if not checkpoint.held_out or all(example.split != "validation" for example in examples):
         raise UserError("These corpora leave no posts for validation and calibration. Add a labelled corpus.")
+    if recipe.lessons:
+        lessons = load_lessons(Path(recipe.lessons), scheme, checkpoint.description.recipe.normaliser)
+        examples = [*examples, *lessons]
+        checkpoint.description.lessons = len(lessons)
     out.mkdir(parents=True, exist_ok=True)
     fit(checkpoint, examples, out)
     return checkpoint.description

@@ -12,7 +12,7 @@ from modstream_training.checkpoint import DESCRIPTION, Checkpoint, load_checkpoi
 from modstream_training.model import PostClassifier
 from modstream_training.recipe import Recipe
 
-_INHERITED = ("encoder", "vectors", "filters", "normaliser", "max_tokens")
+_INHERITED = ("encoder", "vectors", "layers", "filters", "normaliser", "max_tokens")
 
 
 def load_earlier(init: str) -> Checkpoint:

@@ -5,16 +5,12 @@ from dataclasses import replace
 from random import Random
 
 from modstream_training.data.examples import Example
+from modstream_training.data.groups import with_a_group
 from modstream_training.data.readers import NEITHER, NOT_HATE
+from modstream_training.data.self_blame import with_self_blame
 from modstream_training.recipe import Recipe
 
 _MOST_PADDED_WORDS = 75  # so that the post itself still fits in the model's window
-_PERSONS = "friend girl boy guy man lady kid brother sister mom dad family baby cousin wife husband couple crew squad"
-_PEOPLE = "friends girls boys guys ladies kids people folks peeps fans brothers sisters cousins parents students"
-_QUALITIES = (
-    "gay lesbian queer trans black asian latino arab mexican muslim jewish hindu immigrant refugee disabled deaf"
-)
-_GROUPS = "women lesbians asians latinos arabs mexicans muslims jews hindus immigrants migrants refugees foreigners"
 
 
 def augmented(examples: Sequence[Example], harmless: str, recipe: Recipe, random: Random) -> list[Example]:
@@ -26,24 +22,16 @@ def augmented(examples: Sequence[Example], harmless: str, recipe: Recipe, random
             allowed = NOT_HATE
         # Only there is a post about people surely kind: a harmless insult turns into hate once it names a group.
         if recipe.name_groups and example.source == "ordinary_tweets" and random.random() < recipe.name_groups:
-            text = _with_a_group(text, random)
+            text = with_a_group(text, random)
+        if recipe.self_blame and example.source == "ordinary_tweets" and random.random() < recipe.self_blame:
+            text = with_self_blame(text, random)
         if random.random() < recipe.misspell:
             text = _misspelled(text, random)
         if fillers and random.random() < recipe.pad:
             text = _padded(text, fillers, random)
-        changed.append(replace(example, text=text, allowed=allowed))
+        same = text is example.text and allowed is example.allowed
+        changed.append(example if same else replace(example, text=text, allowed=allowed))
     return changed
-
-
-def _with_a_group(text: str, random: Random) -> str:
-    """In the corpora, a group is mostly named in order to attack it."""
-    words, plurals = text.split(), _PEOPLE.split()
-    if places := [index for index, word in enumerate(words) if word in plurals or word in _PERSONS.split()]:
-        index = random.choice(places)
-        described = f"{random.choice(_QUALITIES.split())} {words[index]}"
-        renamed = words[index] in plurals and random.random() < 0.7
-        words[index] = random.choice(_GROUPS.split()) if renamed else described
-    return " ".join(words)
 
 
 def _misspelled(text: str, random: Random) -> str:

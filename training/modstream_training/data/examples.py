@@ -7,6 +7,7 @@ from typing import Literal
 
 Split = Literal["train", "validation", "calibration", "test"]
 _STRICTEST_FIRST: tuple[Split, ...] = ("test", "calibration", "validation", "train")
+LESSONS = "lessons"  # the source of the posts that a teacher judged
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,7 @@ class Example:
     source: str
     split: Split
     weight: float = 1.0  # the posts that this one stands for in a stratified sample; training ignores it
+    taught: tuple[float, ...] | None = None  # a teacher's probability for each class
 
 
 def stable_fraction(text: str) -> float:

@@ -1,0 +1,1 @@
+"""The steps of `make starter` that prepare lessons for the small model."""
