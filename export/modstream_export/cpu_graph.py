@@ -4,7 +4,6 @@ ONNX Runtime's own dynamic quantisation takes one scale for the whole batch, so 
 batch-mates, and a redelivered post could get another verdict.
 """
 
-import copy
 from collections.abc import Collection
 
 import numpy as np
@@ -13,11 +12,12 @@ from onnx import NodeProto, TensorProto, helper
 
 from modstream.errors import ModstreamError
 from modstream_export.graphs import WeightsFile, add_constant, node, replace_nodes
+from modstream_export.packing import without_padding
 from modstream_training.bundle_weights import SCALE, Weights
 
 
 def cpu_graph(fused: onnx.ModelProto, large: Collection[str], weights: Weights, file: WeightsFile) -> onnx.ModelProto:
-    model = copy.deepcopy(fused)
+    model = without_padding(fused)
     quantised = {name for name in large if name + SCALE in weights}
     quantised_inputs: set[str] = set()
     nodes: list[NodeProto] = []

@@ -1,5 +1,6 @@
 """Texts in, scores out."""
 
+import math
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,8 @@ from modstream.text.language import is_foreign, language_detector
 
 SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very one that met the threshold
 _BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
+# In tokens: past this, one more run of the graph is cheaper. On a GPU it never is.
+_MOST_PADDING = {"cpu": 48, "cuda": math.inf}
 _GPU_WIDTH_STEP = 16
 _TOO_LONG = Reading("error", reason="text_too_long")
 
@@ -84,7 +87,8 @@ class Classifier:
     def probabilities(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float64]:
         """The class probabilities of each row of tokens."""
         result = np.empty((len(rows), len(self.bundle.manifest.scheme.classes)))
-        batches = plan_batches([self._width(len(row)) for row in rows], self._batch_tokens)
+        widths = [self._width(len(row)) for row in rows]
+        batches = plan_batches(widths, self._batch_tokens, _MOST_PADDING[self.device])
         outputs = self._pool.map(self._run, ([rows[index] for index in batch] for batch in batches))
         for batch, output in zip(batches, outputs, strict=True):
             result[batch] = output

@@ -7,6 +7,7 @@ import wordfreq
 import wordninja
 
 COMMON = 1e-6  # once in a million words: about the 30,000 most frequent
+_OPENING = 4
 
 
 @cache
@@ -19,11 +20,16 @@ def frequency(word: str) -> float:
     return _frequencies().get(word, 0.0)
 
 
+@cache
+def common_words() -> frozenset[str]:
+    """Those that a reader would take for words. Almost any two or three letters abbreviate something."""
+    least = {1: math.inf, 2: 50 * COMMON, 3: 4 * COMMON}
+    frequent = (word for word, share in _frequencies().items() if share >= least.get(len(word), COMMON))
+    return frozenset([*frequent, "a", "i", "u"])
+
+
 def is_common(word: str) -> bool:
-    """Whether a reader would take this for a word. Almost any two or three letters abbreviate something."""
-    if len(word) == 1:
-        return word in "aiu"
-    return frequency(word) >= COMMON * {2: 50, 3: 4}.get(len(word), 1)
+    return word in common_words()
 
 
 def split_joined(letters: str) -> list[str]:
@@ -34,15 +40,21 @@ def split_joined(letters: str) -> list[str]:
     return [letters] if frequency(letters) and not all(map(is_common, words)) else words
 
 
+@cache
+def _longest_words() -> dict[str, int]:
+    """By their opening letters. Most places in a run open no long word, and need few look-ups."""
+    return {word[:_OPENING]: len(word) for word in sorted(wordninja.DEFAULT_LANGUAGE_MODEL._wordcost, key=len)}
+
+
 def cheapest_split(letters: str) -> list[str]:
     """What `wordninja.split` gives, in one pass and not two. That call was most of the cost of normalising a tweet."""
-    model = wordninja.DEFAULT_LANGUAGE_MODEL
-    cost_of, size = model._wordcost.get, len(letters)
+    cost_of, longest_from, size = wordninja.DEFAULT_LANGUAGE_MODEL._wordcost.get, _longest_words().get, len(letters)
     totals, starts = [0.0] + [math.inf] * size, list(range(-1, size))
     for start in range(size):
-        for end in range(start + 1, min(size, start + model._maxword) + 1):
-            if (cost := cost_of(letters[start:end])) is not None and totals[start] + cost <= totals[end]:
-                totals[end], starts[end] = totals[start] + cost, start
+        so_far, last = totals[start], start + longest_from(letters[start : start + _OPENING], _OPENING - 1)
+        for end in range(start + 1, (last if last < size else size) + 1):
+            if (cost := cost_of(letters[start:end])) is not None and so_far + cost <= totals[end]:
+                totals[end], starts[end] = so_far + cost, start
     words = []
     while size:
         words.append(letters[starts[size] : size])
