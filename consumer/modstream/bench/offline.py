@@ -30,6 +30,7 @@ class ClassifierRate:
 
 def measure_classifier(workload: Workload) -> ClassifierRate:
     classifier = Classifier(load_bundle(workload.config.model), workload.config.model)
+    classifier.settle_in()
     classifier.score(workload.warm_up)
     posts, started = workload.posts, time.perf_counter()
     readings = [
@@ -51,6 +52,7 @@ def measure_stages(workload: Workload) -> dict[str, float]:
     bundle = load_bundle(config.model)
     classifier, policy = Classifier(bundle, config.model), resolve_policy(config.policy, bundle)
     decoder, normalise = Decoder(config.input), classifier.normaliser.normalise
+    classifier.settle_in()
     classifier.score(workload.warm_up)
     microseconds: dict[str, float] = {}
 

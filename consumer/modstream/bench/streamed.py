@@ -28,14 +28,15 @@ from modstream.stream.sink import Sink
 Result = TypeVar("Result")
 
 _PARTITIONS = 3
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.05
+_LINGER_SECONDS = 0.005
 _LATENCY_SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Throughput:
     posts_per_second: float
-    host_microseconds: float  # CPU for a post outside the graph; feeding the topic is counted too
+    host_microseconds: float  # the service's CPU for a post, outside the graph
     peak_memory_mb: float
 
 
@@ -52,19 +53,20 @@ class Latency:
 class _Rig:
     parts: Parts
     cluster: Cluster
-    sink: Sink
 
-    async def send(self, texts: Sequence[str], first: int = 0) -> None:
-        topic = self.parts.config.route.inputs[0]
-        outputs = [Output(topic, b"%d" % n, as_event(n, text), []) for n, text in enumerate(texts, first)]
-        await self.sink.acknowledged(await self.sink.send(outputs))
+    async def moderate(self, texts: Sequence[str]) -> float:
+        """Returns the feeder's CPU seconds, when the broker has every verdict. The service ends a stall by itself."""
 
-    async def moderate(self, texts: Sequence[str]) -> None:
-        """Returns when the broker has every verdict. The service ends a stall by itself."""
+        def feed() -> float:
+            started = time.thread_time()
+            asyncio.run(_feed(self.parts.config, texts, [0] * len(texts)))
+            return time.thread_time() - started
+
         wanted = self._delivered() + len(texts)
-        await self.send(texts)
+        feeding = await asyncio.to_thread(feed)
         while self._delivered() < wanted:  # noqa: ASYNC110 (a counter cannot be awaited)
             await asyncio.sleep(_POLL_SECONDS)
+        return feeding
 
     def _delivered(self) -> float:
         return next(iter(self.parts.metrics.records.collect())).samples[0].value
@@ -76,9 +78,9 @@ def measure_throughput(workload: Workload) -> Throughput:
             return time.process_time() - rig.parts.classifier.runtime.cpu_seconds
 
         count, started, host = len(workload.posts), time.perf_counter(), host_seconds()
-        await rig.moderate(workload.posts)
+        feeding = await rig.moderate(workload.posts)
         seconds = time.perf_counter() - started
-        return Throughput(count / seconds, (host_seconds() - host) / count * 1e6, peak_memory_mb())
+        return Throughput(count / seconds, (host_seconds() - host - feeding) / count * 1e6, peak_memory_mb())
 
     return asyncio.run(_with_the_service(workload, drain_a_backlog))
 
@@ -92,20 +94,26 @@ def measure_latency(workload: Workload, rate: float) -> Latency:
         async with Reader.open(rig.parts.config.kafka, ends) as reader:
             # Posts arrive at random, as real ones do, and on a schedule that a slow service cannot hold back.
             due = list(accumulate((random.expovariate(rate) for _ in posts), initial=time.perf_counter() + 0.5))[1:]
-            waits = (await asyncio.gather(_feed(rig, posts, due), _waits(reader, due)))[1]
+            waits = (await asyncio.gather(_feed(rig.parts.config, posts, due), _waits(reader, due)))[1]
         median, p99 = np.quantile(waits, [0.5, 0.99]) * 1000
         return Latency(rate, float(median), float(p99))
 
     return asyncio.run(_with_the_service(workload, at_the_rate))
 
 
-async def _feed(rig: _Rig, posts: Sequence[str], due: Sequence[float]) -> None:
-    sent = 0
-    while sent < len(posts):
-        await asyncio.sleep(max(0, due[sent] - time.perf_counter()))
-        end = max(sent + 1, bisect_right(due, time.perf_counter()))
-        await rig.send(posts[sent:end], first=sent)
-        sent = end
+async def _feed(config: Config, posts: Sequence[str], due: Sequence[float]) -> None:
+    """It lingers as Kafka's own producer does, and that time counts in the latency."""
+    sink, topic, sent = Sink(config.kafka), config.route.inputs[0], 0
+    try:
+        await sink.start()
+        while sent < len(posts):
+            await asyncio.sleep(max(0, due[sent] + _LINGER_SECONDS - time.perf_counter()))
+            end = max(sent + 1, bisect_right(due, time.perf_counter()))
+            outputs = [Output(topic, b"%d" % n, as_event(n, posts[n]), []) for n in range(sent, end)]
+            await sink.acknowledged(await sink.send(outputs))
+            sent = end
+    finally:
+        await sink.stop()
 
 
 async def _waits(reader: Reader, due: Sequence[float]) -> list[float]:
@@ -120,16 +128,14 @@ async def _waits(reader: Reader, due: Sequence[float]) -> list[float]:
 async def _with_the_service(workload: Workload, measure: Callable[[_Rig], Awaitable[Result]]) -> Result:
     async def warm_up_and_measure(rig: _Rig) -> Result:
         try:
-            await rig.sink.start()
             await rig.moderate(workload.warm_up)
             return await measure(rig)
         finally:
             controls.stop.set()
-            await rig.sink.stop()
 
     async with Cluster.connect(workload.config.kafka) as cluster, _scratch(workload.config, cluster) as config:
         parts, controls = load_parts(config, None, Monitors(config)), Controls()
-        rig = _Rig(parts, cluster, Sink(config.kafka))
+        rig = _Rig(parts, cluster)
         return (await asyncio.gather(serve(parts, controls), warm_up_and_measure(rig)))[1]
 
 

@@ -1,5 +1,6 @@
 """Texts in, scores out."""
 
+import gc
 import math
 import time
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from modstream.inference.runtime import open_runtime
 from modstream.inference.screen import Screen
 from modstream.inference.windows import WindowTokenizer
 from modstream.text import SOCIAL
-from modstream.text.language import is_foreign, language_detector
+from modstream.text.language import is_foreign, language_detector, load_word_lists
 
 SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very one that met the threshold
 _BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
@@ -51,6 +52,12 @@ class Classifier:
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="inference")
         self._warm_up()
         self._observer = observer or self._observer
+
+    def settle_in(self) -> None:
+        """For a process that serves for long: a second more at the start, and no pauses later."""
+        if self._checks_language:
+            load_word_lists()
+        gc.freeze()  # else each full collection walks the word lists, for a tenth of a second
 
     def score(self, texts: Sequence[str]) -> list[Reading]:
         """A reading for each text, in order. No text can make it raise."""

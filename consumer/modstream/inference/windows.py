@@ -1,11 +1,13 @@
 """Turns a normalised post into rows of tokens: one row, or overlapping windows where it is too long for one."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 
 from tokenizers import Tokenizer, models
 
 _LONGEST_CACHED_WORD = 40
+_PLAIN_WORD = re.compile(r"[a-z]+")
 
 
 class WindowTokenizer:
@@ -19,15 +21,21 @@ class WindowTokenizer:
         self._closing: list[int] = probe.ids[len(probe.ids) - probe.special_tokens_mask[::-1].index(0) :]
         # WordPiece splits each word by itself, and looking one up costs a twentieth of splitting it again.
         self._word_by_word = isinstance(self._tokenizer.model, models.WordPiece)
+        # Most words are one token, and need no splitting at all.
+        vocabulary = self._tokenizer.get_vocab() if self._word_by_word else {}
+        self._whole_words = {word: token for word, token in vocabulary.items() if _PLAIN_WORD.fullmatch(word)}
         self._cached_word = lru_cache(maxsize=100_000)(self._body)
 
     def ids(self, normalised: str) -> list[int]:
         """The whole post's tokens, with the model's opening and closing ones."""
         if not self._word_by_word:
             return self._opening + self._body(normalised) + self._closing
-        ids = self._opening.copy()
+        ids, whole_word = self._opening.copy(), self._whole_words.get
         for word in normalised.split():
-            ids += self._cached_word(word) if len(word) <= _LONGEST_CACHED_WORD else self._body(word)
+            if (token := whole_word(word)) is not None:
+                ids.append(token)
+            else:
+                ids += self._cached_word(word) if len(word) <= _LONGEST_CACHED_WORD else self._body(word)
         return ids + self._closing
 
     def windows(self, ids: list[int]) -> list[list[int]]:

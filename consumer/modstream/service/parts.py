@@ -1,6 +1,5 @@
 """All that the service needs apart from Kafka."""
 
-import gc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,7 +46,7 @@ def load_parts(config: Config, config_path: Path | None, monitors: Monitors, thr
     parts = Parts(config, classifier, policy, Judge(config, decoder, classifier), monitors.health, monitors.metrics)
     parts.metrics.policy.device = classifier.device
     parts.show_policy()
-    gc.freeze()  # else each full collection walks the word lists, and holds up every post for a tenth of a second
+    classifier.settle_in()
     return parts
 
 

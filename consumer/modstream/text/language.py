@@ -34,7 +34,7 @@ def is_foreign(text: str, normalised: str, normalise: Callable[[str], str]) -> b
         return False
 
     code, confidence = language_detector().classify(text[:_DETECTOR_READS].lower())
-    there = _frequencies(code)
+    there = _frequencies(_WORDFREQ_CODES.get(code, code))
     # A word that is about as common there is no sign of English: "die", "was", "weekend".
     telling = {w for w in english if len(w) > 2 and lexicon.frequency(w) >= _TELLING_RATIO * there.get(w, 0)}
     if len(other_script) > sum(len(word) for word in words if word.isascii()):
@@ -55,10 +55,16 @@ def language_detector() -> Any:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
+def load_word_lists() -> None:
+    """Each would otherwise load with the first post that needs it, and hold up all the others."""
+    for code in wordfreq.available_languages("small"):
+        _frequencies(code)
+
+
 @cache
 def _frequencies(code: str) -> dict[str, float]:
     """Of the words that can tell this language from English, without accents. Empty if it has no word list."""
-    path = wordfreq.available_languages("small").get(_WORDFREQ_CODES.get(code, code))
+    path = wordfreq.available_languages("small").get(code)
     if code == "en" or path is None:
         return {}
     frequencies, english = {}, lexicon.common_words()
