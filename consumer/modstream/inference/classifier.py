@@ -26,6 +26,7 @@ SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very o
 _BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
 # In tokens: past this, one more run of the graph is cheaper. On a GPU it never is.
 _MOST_PADDING = {"cpu": 48, "cuda": math.inf}
+_FEWEST_SHARED_TOKENS = 96
 _GPU_WIDTH_STEP = 16
 _TOO_LONG = Reading("error", reason="text_too_long")
 
@@ -95,7 +96,7 @@ class Classifier:
         """The class probabilities of each row of tokens."""
         result = np.empty((len(rows), len(self.bundle.manifest.scheme.classes)))
         widths = [self._width(len(row)) for row in rows]
-        batches = plan_batches(widths, self._batch_tokens, _MOST_PADDING[self.device])
+        batches = plan_batches(widths, self._budget(sum(widths)), _MOST_PADDING[self.device])
         outputs = self._pool.map(self._run, ([rows[index] for index in batch] for batch in batches))
         for batch, output in zip(batches, outputs, strict=True):
             result[batch] = output
@@ -112,6 +113,12 @@ class Classifier:
             if SOCIAL.has_content(words) and is_foreign(text, words, SOCIAL.normalise):
                 return Reading("unsupported_language", normalised=normalised)
         return normalised if self.normaliser.has_content(normalised) else Reading("empty", normalised=normalised)
+
+    def _budget(self, tokens: int) -> int:
+        """A few posts are shared out among the cores, and do not queue on one."""
+        if self.device == "cuda" or self._settings.batch_tokens:
+            return self._batch_tokens
+        return min(self._batch_tokens, max(_FEWEST_SHARED_TOKENS, tokens // self.threads))
 
     def _width(self, length: int) -> int:
         """A GPU gets few distinct widths, each of them warmed up and a size that its tensor cores like."""
