@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 
@@ -35,6 +36,15 @@ def test_the_cpu_graph_is_fused_and_every_large_product_is_int8(tiny_bundle):
     assert count(cpu, "MultiHeadAttention") == 2
     assert count(cpu, "MatMulIntegerToFloat") == 2 * 7  # six in a layer, and the head's convolution over it
     assert count(cpu, "MatMul") == count(cpu, "DynamicQuantizeLinear") == 0
+
+
+def test_the_encoders_products_see_no_padding_and_no_score_changes(tmp_path, tiny_bundle, tiny_checkpoint, monkeypatch):
+    monkeypatch.setattr("modstream_export.cpu_graph.without_padding", copy.deepcopy)
+    plain = exporting.export(load_checkpoint(tiny_checkpoint), tmp_path / "plain")
+    products = [node for node in graph(tiny_bundle, "cpu").graph.node if node.op_type == "MatMulIntegerToFloat"]
+    assert sum("/packed/" in node.input[0] for node in products) == 2 * 6
+    settings = ModelSettings(device="cpu")
+    assert Classifier(open_bundle(tiny_bundle), settings).score(TEXTS) == Classifier(plain, settings).score(TEXTS)
 
 
 def test_the_cuda_graph_is_fused_fp16_over_the_same_weights_file(tiny_bundle):

@@ -72,9 +72,10 @@ def test_a_bounded_cache_spares_the_model_repeated_texts(keyword_bundle, cache_s
     assert counter.rows == rows
 
 
-@given(st.lists(st.integers(1, 100)), st.integers(1, 500))
-def test_batches_hold_every_row_once_within_the_budget(lengths, budget):
-    batches = plan_batches(lengths, budget)
+@given(st.lists(st.integers(1, 100)), st.integers(1, 500), st.integers(0, 200))
+def test_batches_hold_every_row_once_within_the_budget(lengths, budget, most_padding):
+    batches = plan_batches(lengths, budget, most_padding)
+    assert all(sum(lengths[batch[0]] - lengths[i] for i in batch) <= most_padding for batch in batches)
     assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
     assert all(len(batch) == 1 or len(batch) * max(lengths[i] for i in batch) <= budget for batch in batches)
 

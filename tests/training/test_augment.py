@@ -1,7 +1,9 @@
 from random import Random
 
+from modstream.text import SOCIAL
 from modstream_training.data.augment import augmented
 from modstream_training.data.examples import Example
+from modstream_training.data.groups import with_another_group
 from modstream_training.data.readers import HATE, NEITHER, NOT_HATE
 from modstream_training.recipe import Recipe
 
@@ -22,3 +24,18 @@ def test_a_lenient_corpus_says_only_not_hate():
     labelled = [(NEITHER, "hatexplain"), (HATE, "hatexplain"), (NEITHER, "davidson")]
     examples = changed([Example("a post", *label, "train") for label in labelled], lenient=["hatexplain"])
     assert [example.allowed for example in examples] == [NOT_HATE, HATE, NEITHER]
+
+
+def test_self_blame_goes_into_ordinary_tweets_only_and_stays_harmless():
+    posts = [Example("lunch was late", NEITHER, source, "train") for source in ["ordinary_tweets"] * 50 + ["davidson"]]
+    *blamed, other = changed(posts, self_blame=1)
+    assert other == posts[-1]
+    for example in blamed:
+        assert {"i", "i'm", "me", "my"} & set(example.text.split())
+        assert (example.allowed, example.text) == (NEITHER, SOCIAL.normalise(example.text))
+
+
+def test_a_group_is_swapped_wherever_the_post_names_it():
+    swapped = {with_another_group("muslims meet muslims", Random(seed)) for seed in range(30)}
+    assert len(swapped) > 10
+    assert all(first == last and verb == "meet" for first, verb, last in map(str.split, swapped))
