@@ -31,7 +31,7 @@ def nltk_word_lists() -> WordLists:
     except LookupError:
         raise UserError(
             "The nltk profile needs NLTK's data to train. Run `python -m nltk.downloader stopwords wordnet omw-1.4`, "
-            "or install conda-forge's nltk_data and point NLTK_DATA at it."
+            "or install conda-forge's nltk_data, run `chmod -R go-w` on its folder and point NLTK_DATA at it."
         ) from None
     with wordnet.open("noun.exc") as exceptions:
         candidates = {line.split()[0] for line in exceptions}
