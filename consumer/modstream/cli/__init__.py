@@ -48,7 +48,7 @@ def main() -> None:
     except ModstreamError as error:
         _fail(error)
     except _PATH_MISTAKES as error:
-        _fail(UserError(f"Cannot use {error.filename}: {error.strerror}."))
+        _fail(UserError(f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error)))
 
 
 def _print_version(asked: bool) -> None:

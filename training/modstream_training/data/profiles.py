@@ -28,10 +28,10 @@ def nltk_word_lists() -> WordLists:
 
     try:
         stop_words, nouns = stopwords.words("english"), list(wordnet.all_lemma_names("n"))
-    except LookupError:
+    except (LookupError, PermissionError):
         raise UserError(
             "The nltk profile needs NLTK's data to train. Run `python -m nltk.downloader stopwords wordnet omw-1.4`, "
-            "or install conda-forge's nltk_data, run `chmod -R go-w` on its folder and point NLTK_DATA at it."
+            "or point NLTK_DATA at a copy of conda-forge's nltk_data: NLTK refuses hard links and group-writable files."
         ) from None
     with wordnet.open("noun.exc") as exceptions:
         candidates = {line.split()[0] for line in exceptions}
