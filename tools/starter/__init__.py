@@ -1,1 +1,1 @@
-"""The steps of `make starter` that prepare lessons for the small model."""
+"""The steps that turn a teacher into lessons for the starter's network."""
