@@ -141,7 +141,8 @@ def test_model_tokens_typed_as_text_hide_nothing(classify, token):
 
 
 @pytest.mark.parametrize("text", [INSULT, "not sure those people belong here", "ok"])
-def test_a_post_scores_the_same_among_any_batch_mates(text, classify):
+def test_a_post_scores_the_same_among_any_batch_mates(text, classify, monkeypatch):
+    monkeypatch.setattr("modstream.inference.classifier._MOST_PADDING", {"cpu": 10_000})  # else it is batched apart
     one_batch = Moderator(Config.model_validate({"model": {"device": "cpu", "batch_tokens": 10_000}}))
     among_others = one_batch.classify([text, *(harmless_words(10 + extra) for extra in range(63))])[0]
     assert among_others.scores == pytest.approx(classify(text).scores, abs=1e-4)
