@@ -4,7 +4,7 @@ from modstream.text import SOCIAL
 from modstream_training.data.augment import augmented
 from modstream_training.data.examples import Example
 from modstream_training.data.groups import with_another_group
-from modstream_training.data.readers import HATE, NEITHER, NOT_HATE
+from modstream_training.data.readers import HATE, NEITHER, NOT_HATE, OFFENSIVE
 from modstream_training.recipe import Recipe
 
 
@@ -39,3 +39,14 @@ def test_a_group_is_swapped_wherever_the_post_names_it():
     swapped = {with_another_group("muslims meet muslims", Random(seed)) for seed in range(30)}
     assert len(swapped) > 10
     assert all(first == last and verb == "meet" for first, verb, last in map(str.split, swapped))
+
+
+def test_swapped_groups_keep_the_label_and_the_rest_of_the_post():
+    text = "refugees live here and refugees vote"
+    posts = [Example(text, NEITHER, "davidson", "train")] * 50 + [Example(text, OFFENSIVE, "davidson", "train")] * 9
+    after = changed(posts, swap_groups=1)
+    groups = [post.text.removesuffix(" vote").split(" live here and ") for post in after[:50]]
+    assert all(first == second for first, second in groups)
+    assert len({first for first, _ in groups}) > 10
+    assert {post.allowed for post in after[:50]} == {NEITHER}
+    assert after[50:] == posts[50:]

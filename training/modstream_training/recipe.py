@@ -36,6 +36,7 @@ class Recipe(BaseModel):
     lessons: str | None = None  # a file of posts that a teacher has judged, learnt beside the labelled ones
     misspell: Share = 0.0  # the share of posts that get a typing mistake, drawn anew each epoch
     name_groups: Share = 0.0  # the share of ordinary tweets about people in which those get an identity
+    swap_groups: Share = 0.0  # the share of posts in which a protected group is changed for another
     self_blame: Share = 0.0  # the share of ordinary tweets whose writer is made to call themselves names
     pad: Share = 0.0  # the share of posts that get harmless posts put around them
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from random import Random
 
 from modstream_training.data.examples import Example
-from modstream_training.data.groups import with_a_group
-from modstream_training.data.readers import NEITHER, NOT_HATE
+from modstream_training.data.groups import with_a_group, with_an_equal_group
+from modstream_training.data.readers import NEITHER, NOT_HATE, OFFENSIVE
 from modstream_training.data.self_blame import with_self_blame
 from modstream_training.recipe import Recipe
 
@@ -20,11 +20,15 @@ def augmented(examples: Sequence[Example], harmless: str, recipe: Recipe, random
         text, allowed = example.text, example.allowed
         if example.source in recipe.lenient and allowed == NEITHER:
             allowed = NOT_HATE
+        # An insult that was labelled offensive about one group might have been labelled hate about another.
+        if recipe.swap_groups and allowed != OFFENSIVE and random.random() < recipe.swap_groups:
+            text = with_an_equal_group(text, random)
         # Only there is a post about people surely kind: a harmless insult turns into hate once it names a group.
-        if recipe.name_groups and example.source == "ordinary_tweets" and random.random() < recipe.name_groups:
-            text = with_a_group(text, random)
-        if recipe.self_blame and example.source == "ordinary_tweets" and random.random() < recipe.self_blame:
-            text = with_self_blame(text, random)
+        if example.source == "ordinary_tweets":
+            if recipe.name_groups and random.random() < recipe.name_groups:
+                text = with_a_group(text, random)
+            if recipe.self_blame and random.random() < recipe.self_blame:
+                text = with_self_blame(text, random)
         if random.random() < recipe.misspell:
             text = _misspelled(text, random)
         if fillers and random.random() < recipe.pad:

@@ -33,6 +33,7 @@ _OTHER_GROUPS = (
     "printers",
 )  # fmt: skip
 _INTERCHANGEABLE = (_QUALITIES + _MORE_QUALITIES, _OTHER_QUALITIES), (_GROUPS + _MORE_GROUPS, _OTHER_GROUPS)
+_PLURALS = (*_GROUPS, "blacks", "gays", "africans", "indians", "sikhs", "pakistanis", "gypsies")
 _SWAPS = {word: protected + other for protected, other in _INTERCHANGEABLE for word in protected}
 
 
@@ -45,6 +46,18 @@ def with_a_group(text: str, random: Random) -> str:
         renamed = words[index] in _PEOPLE and random.random() < 0.7
         words[index] = random.choice(_GROUPS) if renamed else described
     return " ".join(words)
+
+
+def with_an_equal_group(text: str, random: Random) -> str:
+    """What is hate about one protected group is hate about another, and the same goes for what is harmless."""
+    words = text.split()
+    plurals = (*_PLURALS, *(f"{quality} people" for quality in _QUALITIES))
+    swapped = {
+        word: random.choice(_QUALITIES if word in _QUALITIES else plurals)
+        for word in dict.fromkeys(words)
+        if word in _QUALITIES or word in _PLURALS
+    }
+    return " ".join(swapped.get(word, word) for word in words)
 
 
 def with_another_group(text: str, random: Random) -> str:
