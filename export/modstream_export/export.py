@@ -45,7 +45,7 @@ log = logging.getLogger(__name__)
 
 _GRAPH_FILES: dict[Device, str] = {"cpu": "cpu.onnx", "cuda": "cuda.onnx"}
 _MOST_FOREIGN_IN_AN_ENGLISH_MODEL = 0.05
-_POSTS_TO_ROUND_BY = 500
+_POSTS_TO_ROUND_BY = 1000
 
 
 def export(
