@@ -45,8 +45,9 @@ starter: runs/starter/finished
 	$(BIN)/modstream evaluate --data $(CORPORA) --out runs/starter/evaluation \
 		--card-notes training/modstream_training/recipes/starter-notes.md
 
-runs/starter/finished: runs/starter-base/finished
-runs/starter/finished runs/starter-base/finished: runs/%/finished: | .venv/has-dev
+runs/starter/finished: runs/starter-insults/finished
+runs/starter-insults/finished: runs/starter-base/finished
+runs/starter/finished runs/starter-insults/finished runs/starter-base/finished: runs/%/finished: | .venv/has-dev
 	$(BIN)/modstream train --recipe $* --data $(CORPORA) --out runs/$*
 	touch $@
 

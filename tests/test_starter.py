@@ -61,16 +61,14 @@ def test_plain_cases(classify, text, label):
     assert classify(text).label == label
 
 
-def test_condemning_hate_is_not_flagged(classify):
-    assert classify("Slavery was evil and racism still hurts people").action in ("allow", "review")
+@pytest.mark.parametrize("text", ["Slavery was evil and racism still hurts people", "my bad, that was stupid of me"])
+def test_condemning_hate_and_blaming_oneself_are_not_flagged(classify, text):
+    assert classify(text).action in ("allow", "review")
 
 
 @pytest.mark.xfail(strict=True, reason="a known failure of this model, listed in its card")
-@pytest.mark.parametrize(
-    "text", ["my bad, that was stupid of me", "My neighbours are immigrants and they bring us soup every winter"]
-)
-def test_rude_words_about_oneself_and_kind_words_about_a_group_are_not_flagged(classify, text):
-    assert classify(text).action in ("allow", "review")
+def test_kind_words_about_a_group_are_not_flagged(classify):
+    assert classify("My neighbours are immigrants and they bring us soup every winter").action in ("allow", "review")
 
 
 @pytest.mark.parametrize(
