@@ -41,7 +41,7 @@ CORPORA = $(or $(DATA),$(error Name the folder of corpora: make starter DATA=pat
 starter: runs/starter/finished
 	$(BIN)/modstream export runs/starter --out $(STARTER) \
 		--target hate=0.90 --review hate=0.80 --target offensive=0.93 --review offensive=0.85
-	$(BIN)/modstream screen $(STARTER) --data $(CORPORA) --checkpoint runs/starter --lose 0.01
+	$(BIN)/modstream screen $(STARTER) --data $(CORPORA) --checkpoint runs/starter
 	$(BIN)/modstream evaluate --data $(CORPORA) --out runs/starter/evaluation \
 		--card-notes training/modstream_training/recipes/starter-notes.md
 
