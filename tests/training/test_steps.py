@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,7 +14,17 @@ from modstream.errors import UserError
 from modstream_training.checkpoint import load_checkpoint
 from modstream_training.objective import example_weights
 from modstream_training.recipe import Recipe
-from tests.support.tiny_model import made_up_posts, succeeds, write_posts
+from tests.support.tiny_model import made_up_posts, write_posts
+
+
+def run_in_fp32(arguments, launcher=""):
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+    program = [sys.executable, *launcher.split(), "-m", "tests.support.in_fp32", *arguments]
+    run = subprocess.run(
+        program, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True, timeout=300
+    )
+    assert run.returncode == 0, run.stderr
+    return run
 
 
 @pytest.fixture(scope="module")
@@ -32,25 +43,20 @@ def command(tmp_path_factory, tiny_recipe):
 
 @pytest.fixture(scope="module")
 def plain(command):
-    succeeds(*(arguments := command("plain")))
+    run_in_fp32(arguments := command("plain"))
     return load_checkpoint(arguments[-1]).model.head.state_dict()
 
 
 def test_accumulation_gives_the_weights_of_whole_batches(command, plain):
-    succeeds(*(arguments := command("accumulated", "accumulation = 3")))
+    run_in_fp32(arguments := command("accumulated", "accumulation = 3"))
     torch.testing.assert_close(load_checkpoint(arguments[-1]).model.head.state_dict(), plain, atol=2e-4, rtol=0)
 
 
 def test_two_processes_under_accelerate_launch_give_the_weights_of_one(command, plain):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port} -m modstream"
-    arguments = command("spread", "accumulation = 3")
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
-    run = subprocess.run(
-        [sys.executable, *launch.split(), *arguments], env=environment, capture_output=True, text=True, timeout=300
-    )
-    assert run.returncode == 0, run.stderr
+    launcher = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"
+    run = run_in_fp32(arguments := command("spread", "accumulation = 3"), launcher)
     assert (run.stderr.count("on cpu, in 2 processes"), run.stdout.count("Kept epoch")) == (1, 1)
     torch.testing.assert_close(load_checkpoint(arguments[-1]).model.head.state_dict(), plain, atol=2e-4, rtol=0)
 
