@@ -4,9 +4,13 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from modstream.bundle.labels import HATE_OFFENSIVE
 from modstream_training.checkpoint import load_checkpoint
+from modstream_training.data.examples import Example
+from modstream_training.objective import validate
 from tests.support.tiny_model import made_up_posts, modstream, succeeds, write_posts
 
 # Saves before every step, and is killed in the middle of the second epoch.
@@ -68,7 +72,7 @@ def test_a_finished_checkpoint_is_not_overwritten(tiny_recipe, tiny_data, tiny_c
 def test_the_epoch_that_does_best_on_validation_is_kept(tmp_path, tiny_recipe, monkeypatch):
     from modstream_training import loop
 
-    weights_after, validate, predict = [], loop.validate, loop.predict
+    weights_after, predict = [], loop.predict
 
     def recording(model, rows):
         weights_after.append(model.head.output.weight.detach().clone())
@@ -83,6 +87,18 @@ def test_the_epoch_that_does_best_on_validation_is_kept(tmp_path, tiny_recipe, m
     succeeds("train", "--data", data, "--out", tmp_path / "out", "--recipe", tiny_recipe, "--epochs", 3)
     kept = load_checkpoint(tmp_path / "out").model.head.output.weight
     assert [kept.equal(weights) for weights in weights_after] == [False, True, False]
+
+
+def test_of_two_epochs_that_order_posts_equally_well_the_lower_loss_wins():
+    random, classes = np.random.default_rng(0), HATE_OFFENSIVE.classes
+    for count in range(30, 90):
+        truths = np.arange(count) % 3
+        posts = [Example("a", frozenset({classes[truth]}), "x", "validation") for truth in truths]
+        unsure, sure = (
+            validate(1, np.float32(scores / scores.sum(axis=1, keepdims=True)), posts, HATE_OFFENSIVE)
+            for scores in (np.eye(3)[truths] * lead + random.choice([1, 1.1], (count, 3)) for lead in (1, 50))
+        )
+        assert sure.rank > unsure.rank
 
 
 def test_own_labels_go_through_train_export_and_classify(tmp_path, tiny_recipe):

@@ -88,7 +88,8 @@ def validate(
         truths = label_truths(examples, scheme, label)
         known = [index for index, truth in enumerate(truths) if truth is not None]
         if any(truths):
-            average_precision[label] = float(average_precision_score([truths[i] for i in known], scores[known]))
+            area = average_precision_score([truths[i] for i in known], scores[known])
+            average_precision[label] = round(float(area), 9)  # or rounding error would settle a tie, and not the loss
     logits = torch.from_numpy(probabilities).clamp(min=1e-12).log()
     loss = partial_label_loss(logits, allowed_classes(examples, scheme)).item()
     return Validation(epoch=epoch, loss=loss, average_precision=average_precision)
