@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modstream.text import SOCIAL, SOCIAL_2
-from modstream.text.languages import KNOWN_LANGUAGES, possible_languages, word_frequency
-from modstream.text.languages.evidence import evidence
+from modstream.text.languages import KNOWN_LANGUAGES, possible_languages, possible_languages_of, word_frequency
+from modstream.text.languages.evidence import Post, evidence
 from modstream.text.languages.plain_english import is_plain_english
 
 SIX = ("en", "es", "pt", "de", "fr", "it")
@@ -136,6 +136,11 @@ def test_a_word_is_commonest_in_its_own_language():
 
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([*PLAIN.values(), "", "😂", "Die Sonne", "Spatzenhirn", "estrangularte", "(ツ) ok"])))
-def test_a_posts_evidence_does_not_depend_on_the_posts_beside_it(texts):
-    for together, (alone,) in zip(evidence(texts), (evidence([text]) for text in texts), strict=True):
-        np.testing.assert_equal(together and vars(together), alone and vars(alone))
+def test_a_posts_evidence_and_languages_do_not_depend_on_the_posts_beside_it(texts):
+    words = list(map(SOCIAL_2.normalise, texts))
+    alone = [possible_languages(text, each, SIX) for text, each in zip(texts, words, strict=True)]
+    assert possible_languages_of(texts, words, SIX) == alone
+    posts = [post for post in map(Post, texts) if post.words]
+    for name in ("against", "weight", "rarity", "length", "is_capitalised", "in_other_alphabet") if posts else ():
+        each_alone = np.concatenate([getattr(evidence([post]), name) for post in posts])
+        np.testing.assert_equal(getattr(evidence(posts), name), each_alone)

@@ -1,15 +1,16 @@
 """Which languages a post may be in, by how common its words are in each. Odds are in powers of ten throughout."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modstream.text.detector import language_detector
 from modstream.text.languages import shapes, table
-from modstream.text.languages.evidence import SIX, Evidence, evidence
+from modstream.text.languages.evidence import SIX, Evidence, Post, evidence
+from modstream.text.languages.passages import FAMILIAR, has_a_passage
 from modstream.text.languages.plain_english import is_plain_english
 from modstream.text.languages.table import COLUMNS, ENGLISH, OTHER
 from modstream.text.lexicon import word_set
@@ -33,12 +34,7 @@ _DOUBT = 1.0  # a language so near the likeliest may apply too
 _DOUBT_OF_ENGLISH = 0.6
 _PLACE_WEIGHT = 0.4
 _FEW = 3  # words
-_COMMON, _FAMILIAR = 5.0, 5.8  # rarities in English
-
-# A passage is in another language if its words, less an allowance for each, favour that language by enough.
-_ALLOWANCE, _ENOUGH = 0.7, 1.3
-_ENGLISH_ALLOWANCE, _ENOUGH_FOR_ENGLISH = 0.4, 0.2
-_MOST_FOR_A_LOOK_ALIKE, _MOST_FOR_A_NAME = 0.6, 0.4
+_COMMON = 5.0  # a rarity in English
 
 _DETECTOR_READS = 2000  # characters
 _CONFIDENT, _CONCEIVABLE = 0.9, 0.1  # the detector's probabilities
@@ -62,9 +58,9 @@ def possible_languages_of(
         doubtful = [place for place, plain in enumerate(map(is_plain_english, texts, normalised)) if not plain]
     else:  # a post that looks English may be as much at home in an enabled language: "no", "ok", an emoji
         languages, doubtful = [enabled[:1]] * len(texts), list(range(len(texts)))
-    for place, found in zip(doubtful, evidence([texts[place] for place in doubtful]), strict=True):
-        if found:
-            languages[place] = tuple(_languages(found, enabled))
+    if worded := {place: post for place in doubtful if (post := Post(texts[place])).words}:
+        for place, found in zip(worded, _languages(evidence(list(worded.values())), enabled), strict=True):
+            languages[place] = found
     return languages
 
 
@@ -82,29 +78,32 @@ def preload(enabled: Collection[str]) -> None:
     language_detector()
 
 
-def _languages(found: Evidence, enabled: tuple[str, ...]) -> list[str]:
+def _languages(found: Evidence, enabled: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """The arrays here have a row for each post."""
     is_enabled, prior = _priors(enabled)
-    against = np.where(_may_be_a_place(found), _PLACE_WEIGHT, 1) @ found.against + prior
-    if is_enabled[ENGLISH] and len(found.words) > _FEW:
-        against[ENGLISH] -= _LONGER_HEAD_START
-    first = int(against.argmin())
-    if len(found.words) <= _FEW and is_enabled[ENGLISH] and found.english_rarity.max() <= _COMMON:
-        first = ENGLISH  # "go die" is not German, however common "die" is there
-        if len(found.words) == 1:
-            return ["en"]
-    if _has_no_list(found, first):
-        first = _OTHER
-    may_apply = _has_a_passage(found, first)
-    if first not in (ENGLISH, _OTHER):
-        may_apply |= against <= against[first] + _DOUBT
-        may_apply[ENGLISH] |= found.english_rarity.max() <= _FAMILIAR
-    elif first == ENGLISH and len(found.words) <= _FEW:  # perhaps only by its head start
-        may_apply[:SIX] |= against[:SIX] <= against[first] + _DOUBT_OF_ENGLISH
-    others = [column for column in np.flatnonzero(may_apply & is_enabled).tolist() if column != first]
-    columns = [first] * bool(is_enabled[first]) + sorted(others, key=against.__getitem__)
-    return [
-        code for column in columns for code in (_scripts(found, enabled) if column == _OTHER else [COLUMNS[column]])
-    ]
+    weighted = np.where(_may_be_a_place(found), _PLACE_WEIGHT, 1)[:, None] * found.against
+    against = np.add.reduceat(weighted, found.starts) + prior
+    is_short, rarest = found.counts <= _FEW, np.maximum.reduceat(found.english_rarity, found.starts)
+    against[:, ENGLISH] -= _LONGER_HEAD_START * (is_enabled[ENGLISH] & ~is_short)
+    # "go die" is not German, however common "die" is there.
+    is_everyday = is_enabled[ENGLISH] & is_short & (rarest <= _COMMON)
+    first = np.where(is_everyday, ENGLISH, against.argmin(axis=1))
+    first[_with_no_list(found, first)] = _OTHER
+
+    may_apply, own = has_a_passage(found, first), against[np.arange(len(first)), first][:, None]
+    is_abroad = (first != ENGLISH) & (first != _OTHER)
+    may_apply |= is_abroad[:, None] & (against <= own + _DOUBT)
+    may_apply[:, ENGLISH] |= is_abroad & (rarest <= FAMILIAR)
+    by_its_head_start = (first == ENGLISH) & is_short
+    may_apply[:, :SIX] |= by_its_head_start[:, None] & (against[:, :SIX] <= own + _DOUBT_OF_ENGLISH)
+    may_apply &= is_enabled & ~(is_everyday & (found.counts == 1))[:, None]
+
+    for post, likeliest, applies, odds in zip(found.posts, first.tolist(), may_apply.tolist(), against, strict=True):
+        others = [column for column in compress(count(), applies) if column != likeliest]
+        columns = [likeliest] * bool(is_enabled[likeliest]) + sorted(others, key=odds.__getitem__)
+        yield tuple(
+            code for column in columns for code in (_scripts(post, enabled) if column == _OTHER else [COLUMNS[column]])
+        )
 
 
 @lru_cache(maxsize=16)
@@ -120,42 +119,25 @@ def _priors(enabled: tuple[str, ...]) -> tuple[NDArray[np.bool_], NDArray[np.flo
 def _may_be_a_place(found: Evidence) -> NDArray[np.bool_]:
     """A name such as "Corona del Mar" says little of the post around it. "Die Sonne" is no place."""
     is_place: NDArray[np.bool_] = found.is_capitalised & (found.english_rarity <= table.RAREST)
-    is_place[0] = False
-    return is_place & (len(found.words) > 2)
+    is_place[found.starts] = False
+    return is_place & np.repeat(found.counts > 2, found.counts)
 
 
-def _has_a_passage(found: Evidence, first: int) -> NDArray[np.bool_]:
-    """For each column, whether some run of words is in its language and not in the post's own."""
-    gains = found.against[:, [first]] - found.against - _ALLOWANCE * found.weight[:, None]
-    gains[:, ENGLISH] += (_ALLOWANCE - _ENGLISH_ALLOWANCE) * found.weight
-    if first == ENGLISH:
-        # "die", "meme" and "Las Rocas" are at home in English posts, so it takes several such words.
-        rarity = found.english_rarity
-        look_alike = (rarity <= _FAMILIAR) | (found.length < 4)
-        most = np.where(look_alike & ~found.in_other_alphabet, _MOST_FOR_A_LOOK_ALIKE, np.inf)
-        most[found.is_capitalised & (rarity <= table.RAREST)] = _MOST_FOR_A_NAME
-        gains = np.minimum(gains, most[:, None])
-    elif first >= SIX:  # its list is short or missing, and lacks many of its own short words
-        gains = np.where((found.length < 4)[:, None], np.minimum(gains, 0), gains)
-    totals = np.cumsum(gains[found.order], axis=0)
-    best = (totals - np.minimum(np.minimum.accumulate(totals), 0)).max(axis=0)
-    has_one: NDArray[np.bool_] = best >= _ENOUGH
-    has_one[ENGLISH] = best[ENGLISH] >= _ENOUGH_FOR_ENGLISH
-    has_one[_OTHER] = found.in_other_alphabet.any()
-    return has_one
+def _with_no_list(found: Evidence, first: NDArray[np.intp]) -> list[int]:
+    """The posts in a language such as Welsh or Swahili, which no list fits."""
+    rarity = found.rarity[np.arange(len(found.rarity)), np.repeat(first, found.counts)]
+    strange = np.add.reduceat(rarity > 6, found.starts, dtype=np.intp)
+    suspects = np.flatnonzero((first < SIX) & (strange >= np.maximum(3, found.counts / 2)))
+    return [place for place in suspects.tolist() if _is_detected_as_unknown(found.posts[place])]
 
 
-def _has_no_list(found: Evidence, first: int) -> bool:
-    """Whether the post is in a language such as Welsh or Swahili, which no list fits."""
-    strange = int((found.rarity[:, first] > 6).sum())
-    if first >= SIX or strange < max(3, len(found.words) / 2):
-        return False
-    code, confidence = language_detector().classify(" ".join(found.words)[:_DETECTOR_READS])
+def _is_detected_as_unknown(post: Post) -> bool:
+    code, confidence = language_detector().classify(" ".join(post.words)[:_DETECTOR_READS])
     return bool(confidence >= _CONFIDENT) and code not in KNOWN_LANGUAGES and code not in _KIN
 
 
-def _scripts(found: Evidence, enabled: tuple[str, ...]) -> list[str]:
+def _scripts(post: Post, enabled: tuple[str, ...]) -> list[str]:
     """The enabled languages that the words in other alphabets may be in."""
-    words = " ".join(compress(found.words, found.in_other_alphabet))
+    words = " ".join(compress(post.words, post.other))
     ranked = language_detector().rank(words[:_DETECTOR_READS]) if words else []
     return [code for code, odds in ranked if odds >= _CONCEIVABLE and code in enabled and code in _OTHER_ALPHABETS]

@@ -2,10 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, compress, groupby, pairwise, starmap
+from itertools import accumulate, compress, groupby
 
 import numpy as np
 import regex
@@ -30,12 +29,24 @@ _CAPITALISED = regex.compile(r"\p{Lu}\p{Ll}+")
 _OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
 
+class Post:
+    def __init__(self, text: str) -> None:
+        rows: dict[str, int] = {}
+        self.order = [rows.setdefault(word, len(rows)) for word in words_of(text)]  # its rows, as the post has them
+        self.words = list(rows)
+        self.other = [not word.isascii() and _OTHER_LETTER.match(word) is not None for word in rows]
+        if len(set("".join(compress(rows, self.other)))) == 1:
+            self.other = [False] * len(rows)  # one letter, however often it comes, is a drawing such as (ツ)
+        self.capitalised = set(map(str.lower, _CAPITALISED.findall(text)))
+
+
 @dataclass(frozen=True)
 class Evidence:
-    """Each array has a row for each distinct word. `order` gives those rows as the post has them."""
+    """Each array has a row for each distinct word of each post, since a call to NumPy costs more than a post's rows."""
 
-    words: list[str]
-    order: NDArray[np.intp]
+    posts: list[Post]
+    starts: NDArray[np.intp]  # each post's first row
+    counts: NDArray[np.intp]  # and how many it has
     against: NDArray[np.float32]  # powers of ten by which the word is rarer in a column than where it is commonest
     weight: NDArray[np.float32]
     rarity: NDArray[np.float32]  # in each column
@@ -53,11 +64,9 @@ def words_of(text: str) -> list[str]:
     return [word for word in _WORD.findall(multilingual.normalise(text)) if word.replace("'", "").isalpha()]
 
 
-def evidence(texts: Sequence[str]) -> list[Evidence | None]:
-    """None for a post with no words. Posts share the arrays, since a call to NumPy costs more than a post's rows."""
-    posts = list(map(_Post, texts))
-    if not (words := [word for post in posts for word in post.words]):
-        return [None] * len(posts)
+def evidence(posts: list[Post]) -> Evidence:
+    """Each post must have a word."""
+    words = [word for post in posts for word in post.words]
     bounds = list(accumulate((len(post.words) for post in posts), initial=0))
     others = [is_other for post in posts for is_other in post.other]
     other = np.array(others)
@@ -79,29 +88,13 @@ def evidence(texts: Sequence[str]) -> list[Evidence | None]:
 
     is_capitalised = np.array([word in post.capitalised for post in posts for word in post.words])
     is_name = is_capitalised & (rarity[:, :SIX].max(axis=1) <= _INTERNATIONAL)
-    firsts = [start for start, end in pairwise(bounds) if start < end]
+    firsts = np.array(bounds[:-1])
     is_name[firsts] &= rarity[firsts, ENGLISH] > EVERYDAY  # "Die" has its capital because it comes first
     against[is_name] = np.maximum(against[is_name] - _NAME_ALLOWANCE, 0)
     weight: NDArray[np.float32] = np.where((length > 2) | other, np.float32(1), np.float32(_SHORT_WEIGHT))
     weight[is_name] *= _NAME_WEIGHT
     against *= weight[:, None]
-    return [
-        Evidence(post.words, post.order, against[at], weight[at], rarity[at], length[at], is_capitalised[at], other[at])
-        if post.words
-        else None
-        for post, at in zip(posts, starmap(slice, pairwise(bounds)), strict=True)
-    ]
-
-
-class _Post:
-    def __init__(self, text: str) -> None:
-        rows: dict[str, int] = {}
-        self.order = np.array([rows.setdefault(word, len(rows)) for word in words_of(text)], np.intp)
-        self.words = list(rows)
-        self.other = [not word.isascii() and _OTHER_LETTER.match(word) is not None for word in rows]
-        if len(set("".join(compress(rows, self.other)))) == 1:
-            self.other = [False] * len(rows)  # one letter, however often it comes, is a drawing such as (ツ)
-        self.capitalised = set(map(str.lower, _CAPITALISED.findall(text)))
+    return Evidence(posts, firsts, np.diff(bounds), against, weight, rarity, length, is_capitalised, other)
 
 
 def _unlikeness(words: list[str], rows: list[int], bounds: list[int]) -> NDArray[np.float32]:
