@@ -11,7 +11,7 @@ from modstream.api.refusal import Refusal
 from modstream.api.server import run_server
 from modstream.config import Config
 from modstream.errors import UserError
-from modstream.inference.pool import current_job
+from modstream.inference.job import current_job
 
 
 def test_a_request_with_many_texts_takes_turns_with_a_later_one():

@@ -54,6 +54,18 @@ def test_each_post_of_a_batch_is_decided_by_its_languages_model_and_policy(engin
         check_schema("verdict", build_verdict(verdict, Post("1", ""), None))
 
 
+def test_two_models_work_on_a_batch_at_the_same_time(packaged, monkeypatch):
+    engine, both, run = engine_with(model={"threads": 2, "cache_size": 0}), threading.Barrier(2), Classifier._run
+    alone = [*engine.classify([ENGLISH]), *engine.classify([GERMAN])]
+
+    def once_both_have_begun(classifier, inputs):
+        both.wait(PATIENCE)
+        return run(classifier, inputs)
+
+    monkeypatch.setattr(Classifier, "_run", once_both_have_begun)
+    assert engine.classify([ENGLISH, GERMAN]) == alone
+
+
 def test_the_same_score_flags_in_one_language_and_not_in_another(engine):
     german, spanish = engine.classify([GERMAN.replace("Arschloch", "Trottel"), SPANISH.replace("imbécil", "payaso")])
     assert german.scores == spanish.scores

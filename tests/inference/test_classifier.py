@@ -15,7 +15,8 @@ from modstream.inference import runtime
 from modstream.inference.batching import plan_batches
 from modstream.inference.classifier import Classifier
 from modstream.inference.cpus import usable_cpus
-from modstream.inference.pool import Abandoned, FairPool, Job
+from modstream.inference.job import Abandoned, Job
+from modstream.inference.pool import FairPool
 from modstream.inference.reading import Observer
 from modstream.inference.windows import WindowTokenizer
 from modstream.packaged import STARTERS
@@ -131,10 +132,14 @@ def test_an_abandoned_job_leaves_the_rest_of_its_batches_undone():
         job.abandoned.set()
         assert number == 0 or ended.wait(PATIENCE)
 
+    def run(work, items):
+        with pool.running(work, items) as results:
+            return results()
+
     with pytest.raises(Abandoned):
-        job.run(pool.map, batch, range(100))
+        job.run(run, batch, range(100))
     ended.set()
-    assert pool.map(str, range(200)) == list(map(str, range(200)))
+    assert run(str, range(200)) == list(map(str, range(200)))
     assert ran in ([0], [0, 1])
 
 

@@ -43,10 +43,10 @@ def slow_on_long_posts():
     """With one window in a batch, a post of 500 windows takes 100 s."""
     run = Classifier._run
 
-    def slowly(self, rows):
-        if len(rows[0]) == self.bundle.manifest.max_tokens:
+    def slowly(self, inputs):
+        if inputs[0].shape[1] == self.bundle.manifest.max_tokens:
             time.sleep(0.2)
-        return run(self, rows)
+        return run(self, inputs)
 
     Classifier._run = slowly
 

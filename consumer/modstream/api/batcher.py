@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from modstream.api.refusal import Refusal
-from modstream.inference import pool
+from modstream.inference.job import Job
 
 Result = TypeVar("Result")
 
@@ -76,7 +76,7 @@ class Lane:
 
     def _start(self, batch: list[tuple[_Job, int]]) -> None:
         self._idle_threads -= 1
-        first, call = batch[0][0], pool.Job()
+        first, call = batch[0][0], Job()
         if all(job is first for job, _ in batch):  # so a long text stops taking the model when its request gives up
             first.done.add_done_callback(lambda _: call.abandoned.set())
         texts = [job.texts[index] for job, index in batch]

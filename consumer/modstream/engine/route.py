@@ -10,7 +10,7 @@ from typing import Self
 
 from modstream.bundle.folder import Bundle
 from modstream.inference.classifier import Classifier
-from modstream.inference.pool import current_job
+from modstream.inference.job import Abandoned, current_job
 from modstream.policy.resolve import Policy
 
 log = logging.getLogger(__name__)
@@ -47,10 +47,11 @@ class LazyModel:
         """Waits until it is loaded."""
         if self.loaded:
             return self.loaded
-        loading, abandoned = self.loading(), current_job().abandoned
-        while not wait([loading], _STEP_SECONDS).done:
-            if abandoned.is_set():
-                current_job().step()
+        loading, job = self.loading(), current_job()
+        with job.aside():
+            while not wait([loading], _STEP_SECONDS).done:
+                if job.abandoned.is_set():
+                    raise Abandoned
         return loading.result()
 
     def _fulfil(self, loading: Future[Classifier]) -> None:

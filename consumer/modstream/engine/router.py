@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from modstream.engine.doubt import strictness, without_words_of
 from modstream.engine.route import LanguageRoute, LazyModel
 from modstream.inference.cache import ReadingCache
 from modstream.inference.classifier import TOO_LONG, Classifier
-from modstream.inference.pool import current_job
+from modstream.inference.job import current_job
 from modstream.inference.reading import Observer, Reading
 from modstream.text import SOCIAL, Normaliser
 from modstream.text.languages import possible_languages_of
@@ -150,20 +151,28 @@ class Router:
         loading = [model for model in work if not model.loaded]
         for model in loading:
             model.loading()  # while the others score
-        scored: dict[Part, Reading] = {}
-        for model in [*(model for model in work if model not in loading), *(loading if wait else ())]:
-            scored |= self._score_with(model.classifier(), work[model])
-        return scored
+        # All at once. The smallest share starts first, since its one batch would leave the other cores idle at the end.
+        ready = sorted((model for model in work if model not in loading), key=lambda model: len(work[model]))
+        with ExitStack() as running:
+            finishes = [
+                self._start(model.classifier(), work[model], running) for model in [*ready, *(loading if wait else ())]
+            ]
+            return {part: reading for finish in finishes for part, reading in finish().items()}
 
-    def _score_with(self, classifier: Classifier, parts: Sequence[Part]) -> dict[Part, Reading]:
+    def _start(
+        self, classifier: Classifier, parts: Sequence[Part], running: ExitStack
+    ) -> Callable[[], dict[Part, Reading]]:
         started = time.perf_counter()
         texts = {part: self._normalised(part) for part in parts}
         if classifier.normaliser is not self.teller.normaliser:
             self._observer.stage("normalise", time.perf_counter() - started)
         legible = {part: text for part, text in texts.items() if classifier.normaliser.has_content(text)}
-        readings = zip(legible, classifier.score_normalised(list(legible.values())), strict=True)
+        readings = running.enter_context(classifier.scoring(list(legible.values())))
         empty = {part: Reading("empty", normalised=text) for part, text in texts.items() if part not in legible}
-        return empty | {part: reading.in_language(part.language) for part, reading in readings}
+        return lambda: (
+            empty
+            | {part: reading.in_language(part.language) for part, reading in zip(legible, readings(), strict=True)}
+        )
 
     def _strictest(self, parts: Sequence[Part], scored: Mapping[Part, Reading]) -> Reading:
         """Of equals, the likeliest language's."""

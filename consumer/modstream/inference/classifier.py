@@ -3,7 +3,8 @@
 import gc
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,8 @@ from modstream.config.model import ModelSettings
 from modstream.inference.batching import padded, plan_batches
 from modstream.inference.cache import ReadingCache
 from modstream.inference.cpus import usable_cpus
-from modstream.inference.pool import FairPool, current_job
+from modstream.inference.job import current_job
+from modstream.inference.pool import FairPool
 from modstream.inference.reading import Observer, Reading
 from modstream.inference.runtime import open_runtime
 from modstream.inference.screen import load_screen
@@ -28,13 +30,15 @@ _BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
 _MOST_PADDING = {"cpu": 48, "cuda": math.inf}
 _FEWEST_SHARED_TOKENS = 96
 _GPU_WIDTH_STEP = 16
+# At Python's default, collections walk the chunks in flight again and again, and find nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 TOO_LONG = Reading("error", reason="text_too_long")
 
 
 class Classifier:
     """Synchronous, and safe to call from several threads: one call's host work then overlaps another's inference.
 
-    Calls take turns in the graph, so a short one never waits for the whole of a long one. See `pool.Job`.
+    Calls take turns in the graph, so a short one never waits for the whole of a long one. See `job.Job`.
     """
 
     def __init__(
@@ -56,7 +60,7 @@ class Classifier:
         self._cache = ReadingCache(settings.cache_size)
         self._checks_language = settings.check_language and manifest.language is not None
         self._batch_tokens = settings.batch_tokens or _BATCH_TOKENS[self.device]
-        # On a GPU the second thread pads the next batch while the device works.
+        # On a GPU the second thread hands over the next batch while the device works.
         self.threads = settings.threads or (usable_cpus() if self.device == "cpu" else 2)
         self.pool = pool if pool and pool.threads == self.threads else FairPool(self.threads)
         self._warm_up()
@@ -68,6 +72,7 @@ class Classifier:
             load_word_lists()
         if not gc.get_freeze_count():  # once only: what is garbage at a later call would be kept for good
             gc.freeze()  # else each full collection walks the word lists, for a tenth of a second
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def score(self, texts: Sequence[str]) -> list[Reading]:
         """A reading for each text, in order. No text can make it raise."""
@@ -84,6 +89,12 @@ class Classifier:
         return [readings[text] for text in texts]
 
     def score_normalised(self, texts: Sequence[str]) -> list[Reading]:
+        with self.scoring(texts) as readings:
+            return readings()
+
+    @contextmanager
+    def scoring(self, texts: Sequence[str]) -> Iterator[Callable[[], list[Reading]]]:
+        """Starts on normalised texts, and gives a function that waits for their readings."""
         started = time.perf_counter()
         readings: dict[str, Reading] = {}
         windows: dict[str, list[list[int]]] = {}
@@ -98,22 +109,38 @@ class Classifier:
             else:
                 windows[text] = self.tokenizer.windows(ids)
         tokenised = time.perf_counter()
-        probabilities = self.probabilities([row for rows in windows.values() for row in rows])
         self._observer.stage("tokenise", tokenised - started)
-        self._observer.stage("infer", time.perf_counter() - tokenised)
-        readings |= self._readings({text: len(rows) for text, rows in windows.items()}, probabilities)
-        return [readings[text] for text in texts]
+
+        def finish() -> list[Reading]:
+            found = probabilities()
+            self._observer.stage("infer", time.perf_counter() - tokenised)
+            readings.update(self._readings({text: len(rows) for text, rows in windows.items()}, found))
+            return [readings[text] for text in texts]
+
+        with self._in_the_graph([row for rows in windows.values() for row in rows]) as probabilities:
+            yield finish
 
     def probabilities(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float64]:
         """The probability of each of the model's outputs, for each row of tokens."""
-        scheme = self.bundle.manifest.scheme
-        logits = np.empty((len(rows), len(scheme.outputs)))
+        with self._in_the_graph(rows) as probabilities:
+            return probabilities()
+
+    @contextmanager
+    def _in_the_graph(self, rows: Sequence[Sequence[int]]) -> Iterator[Callable[[], NDArray[np.float64]]]:
+        scheme, pad_id = self.bundle.manifest.scheme, self.bundle.manifest.pad_token_id
         widths = [self._width(len(row)) for row in rows]
         batches = plan_batches(widths, self._budget(sum(widths)), _MOST_PADDING[self.device])
-        outputs = self.pool.map(self._run, ([rows[index] for index in batch] for batch in batches))
-        for batch, output in zip(batches, outputs, strict=True):
-            logits[batch] = output
-        return scheme.probabilities(logits)
+        # Padded here, since a thread of the pool would wait for the interpreter again after each call to NumPy.
+        inputs = [padded([rows[index] for index in batch], pad_id, widths[batch[0]]) for batch in batches]
+
+        def finish() -> NDArray[np.float64]:
+            logits = np.empty((len(rows), len(scheme.outputs)))
+            for batch, output in zip(batches, outputs(), strict=True):
+                logits[batch] = output
+            return scheme.probabilities(logits)
+
+        with self.pool.running(self._run, inputs) as outputs:
+            yield finish
 
     def _normalised(self, text: str) -> str:
         return self.normaliser.normalise(text) if len(text) <= self.settings.max_characters else ""
@@ -141,10 +168,9 @@ class Classifier:
             return length
         return min(-(-length // _GPU_WIDTH_STEP) * _GPU_WIDTH_STEP, self.bundle.manifest.max_tokens)
 
-    def _run(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float32]:
-        input_ids, mask = padded(rows, self.bundle.manifest.pad_token_id, self._width(len(rows[0])))
-        self._observer.batch(len(rows), input_ids.size)
-        return self.runtime.logits(input_ids, mask)
+    def _run(self, inputs: tuple[NDArray[np.int64], NDArray[np.int64]]) -> NDArray[np.float32]:
+        self._observer.batch(len(inputs[0]), inputs[0].size)
+        return self.runtime.logits(*inputs)
 
     def _readings(self, window_counts: dict[str, int], probabilities: NDArray[np.float64]) -> dict[str, Reading]:
         if not window_counts:

@@ -1,55 +1,22 @@
 """Shares the classifier's threads among its callers, a batch at a time."""
 
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from modstream.inference.job import Job, current_job
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Abandoned(Exception):
-    """The caller no longer wants the scores."""
-
-
-@dataclass
-class Job:
-    """A caller's hold on what it asks of a classifier. A call that is made outside any job has one of its own."""
-
-    owner: Hashable = field(default_factory=object)  # owners take turns, and one owner's batches run in order
-    abandoned: threading.Event = field(default_factory=threading.Event)
-    progressed_at: float = field(default_factory=time.monotonic)
-
-    def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        """Calls to a classifier from within `work`, on this thread, belong to the job."""
-        outer = _running.set(self)
-        try:
-            return work(*arguments)
-        finally:
-            _running.reset(outer)
-
-    def step(self) -> None:
-        """Between two pieces of work: the job is alive, and this is where it can end early."""
-        self.progressed_at = time.monotonic()
-        if self.abandoned.is_set():
-            raise Abandoned
-
-
-_running: ContextVar[Job | None] = ContextVar("job", default=None)
-
-
-def current_job() -> Job:
-    return _running.get() or Job()
-
-
 @dataclass
 class _Call:
-    """One `map`. Its caller sleeps until the end, since each waking costs a hand-over of the interpreter's lock."""
+    """Its caller sleeps until the end, since each waking costs a hand-over of the interpreter's lock."""
 
     job: Job
     work: Callable[[Any], Any]
@@ -59,12 +26,19 @@ class _Call:
     ended: threading.Event = field(default_factory=threading.Event)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
+    def wait(self) -> list[Any]:
+        with self.job.aside():
+            self.ended.wait()
+        if self.error:
+            raise self.error
+        return self.results
+
     def run(self, place: int, item: Any) -> None:
         if self.ended.is_set():
             return
         try:
             self.results[place] = self.work(item)
-            self.job.step()
+            self.job.note_progress()
         except BaseException as error:  # the caller raises it
             self.error = error
             self.ended.set()
@@ -85,9 +59,12 @@ class FairPool:
         self._queues: dict[Hashable, deque[tuple[_Call, int, Any]]] = {}  # in the order of their turns
         self._busy = 0  # threads, each of which goes on until the queues are empty
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    @contextmanager
+    def running(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Callable[[], list[Result]]]:
+        """Starts the work, and gives a function that waits for its results."""
         if not (listed := list(items)):
-            return []
+            yield list
+            return
         call = _Call(current_job(), work, [None] * len(listed), len(listed))
         try:
             with self._lock:
@@ -96,10 +73,7 @@ class FairPool:
                 for _ in range(min(len(listed), self.threads - self._busy)):
                     self._threads.submit(self._run_all)
                     self._busy += 1
-            call.ended.wait()
-            if call.error:
-                raise call.error
-            return call.results
+            yield call.wait
         finally:
             call.ended.set()  # an interrupted caller's batches are not run
             call.error = None  # its traceback holds this frame, and the cycle would hold the model

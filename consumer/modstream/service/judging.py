@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from modstream.events import RegistryUnavailable
-from modstream.inference.pool import Abandoned, Job
+from modstream.inference.job import Abandoned, Job, Line
 from modstream.service.components import Components
 from modstream.service.judge import Judgement
 from modstream.stream.offsets import Chunk
@@ -33,6 +33,7 @@ class Judging:
     def __init__(self, components: Components) -> None:
         self._components = components
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="judge")
+        self._line = Line()
         self._work: dict[asyncio.Task[None], _Work] = {}
         self._judged: asyncio.Queue[tuple[Chunk, Judgement]] = asyncio.Queue(_JUDGED_AND_UNSENT)
         self._failures: asyncio.Queue[Exception] = asyncio.Queue()
@@ -41,7 +42,7 @@ class Judging:
         """`ended` gets the seconds that it took, or 0 if it was abandoned."""
         partitions = frozenset(chunk.next_offsets)
         earlier = [each for each in self._work.values() if not partitions.isdisjoint(each.chunk.next_offsets)]
-        work = _Work(chunk, Job(partitions, chunk.abandoned))
+        work = _Work(chunk, Job(partitions, chunk.abandoned, self._line))
         task = asyncio.create_task(self._see_through(work, earlier, ended))
         self._work[task] = work
         task.add_done_callback(self._work.pop)
