@@ -93,6 +93,21 @@ def test_a_tweet_takes_the_main_lane_when_costly_posts_have_jammed_the_quick_one
     assert numbers(turns.begin({Partition("posts", 2): waiting(TWEET)})) == [2]
 
 
+def test_a_few_tweets_wait_for_the_quick_chunk_before_them_unless_it_is_slow():
+    now = 0
+    turns, later = Turns(lambda: now), {Partition("posts", 1): waiting(TWEET)}
+    assert numbers(turns.begin(partitions(waiting(TWEET)))) == [0]
+    assert turns.begin(later) is None
+    now = 0.2
+    assert numbers(turns.begin(later)) == [1]
+
+
+def test_many_tweets_get_a_quick_chunk_beside_another_at_once():
+    turns = Turns(lambda: 0)
+    assert numbers(turns.begin(partitions(waiting(TWEET)))) == [0]
+    assert numbers(turns.begin({Partition("posts", 1): waiting(*[TWEET] * 30)})) == [1]
+
+
 def test_backlogs_share_the_time_and_not_the_turns():
     turns, seconds = Turns(lambda: 0), Counter()
     queues, cost = partitions(waiting(LONG), waiting(*[TWEET] * 200)), [8, 1]

@@ -19,13 +19,13 @@ from modstream.stream.source import KafkaSource
 from modstream.stream.waiting import size_of
 
 _SENDS_AWAITING_THE_BROKER = 2
-_REST_SECONDS = 0.015  # while the model works: a fetch for each arrival would take its CPU
+_REST_SECONDS = 0.05  # while the model works: a fetch for each arrival would take its CPU
 
 _Judged = list[tuple[Chunk, Judgement]]
 
 
 class Pipeline:
-    """There is no batching timer. A chunk is whatever came while the model was busy: one post, or a thousand."""
+    """An idle model starts at once. A chunk is whatever came while the model was busy: one post, or a thousand."""
 
     def __init__(self, components: Components, source: KafkaSource, sink: Sink) -> None:
         self.judging = Judging(components)
@@ -44,7 +44,7 @@ class Pipeline:
                 chunk = await self._source.take(turn.sizes)
                 self.judging.start(chunk, partial(self._end_turn, turn, chunk))
             elif self._turns.any_running:
-                await self._source.rest(_REST_SECONDS)
+                await self._source.rest(_REST_SECONDS, QUICK_BYTES)
             else:
                 await self._source.wait(QUICK_BYTES)
 

@@ -19,7 +19,7 @@ _CHUNKS_OF_A_PARTITION = 2  # one is tokenised while the other is in the graph
 _CHUNK_SECONDS = 1.5  # long enough to sort posts into batches with little padding, short enough to drain quickly
 _LARGEST_CHUNK_BYTES = 2**20
 _GROWTH = 4
-_JAM_SECONDS = 1.0
+_USUAL_QUICK_SECONDS, _JAM_SECONDS = 0.1, 1.0
 
 
 @dataclass
@@ -82,7 +82,9 @@ class Turns:
             if not sizes or waiting[partition].first_size <= room:
                 sizes[partition] = min(waiting[partition].size, room)
                 room -= sizes[partition]
-        return Turn(sizes, self._quick) if sizes else None
+        # Beside a chunk that is about to end, a small one would cost more than it saves.
+        is_early = self._quick.room < _QUICK_CHUNKS and now - self._quick.entered_at < _USUAL_QUICK_SECONDS
+        return Turn(sizes, self._quick) if sizes and not (is_early and room > QUICK_BYTES / 2) else None
 
     def _main_turn(self, waiting: Mapping[Partition, Waiting], now: float) -> Turn | None:
         if not self._main.room:

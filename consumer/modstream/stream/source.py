@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _BITE = 8  # records taken at a time, so that a limit on bytes holds even for highly compressed batches
 _WAIT_SECONDS = 0.25
+_FETCH_SECONDS = 0.003  # for a nearby broker to answer
 _POSITION_SECONDS = 1
 _GRACE_SECONDS = 2  # in a drain, for the chunks in the model: enough for ordinary ones
 _NEVER_MS = 2**31 - 1
@@ -104,12 +105,15 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         for task in done:
             await self._recovering(task)
 
-    async def rest(self, seconds: float) -> None:
-        """Until `wake`, or for so long. It takes no record, so aiokafka starts no further fetch."""
+    async def rest(self, seconds: float, size: int) -> None:
+        """Until `wake`, or for so long. Meanwhile it takes no record, so aiokafka starts no further fetch."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._woken.wait()
         self._woken.clear()
+        # aiokafka holds only the first records of the rest. Once they are taken, it fetches those that came since.
+        await self.look_ahead(size)
+        await asyncio.sleep(_FETCH_SECONDS)
 
     def wake(self) -> None:
         self._woken.set()
