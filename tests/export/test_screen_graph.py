@@ -60,7 +60,14 @@ def test_it_learns_what_only_the_order_of_words_shows():
         return [*random.choices(range(6, VOCABULARY), k=random.randrange(5)), *phrase, random.randrange(6, VOCABULARY)]
 
     rows = [around(phrase) for phrase in [threat, harmless] * 200]
-    fit(network, rows, np.array([[1, 0], [0, 1]] * 200, np.float32), 20_000, random)
+    fit(
+        network,
+        rows,
+        np.array([[1, 0], [0, 1]] * 200, np.float32),
+        np.array([[3], [-3]] * 200, np.float32),
+        20_000,
+        random,
+    )
     assert served(network).clears(framed(*map(around, [threat, harmless] * 20))) == [False, True] * 20
 
 

@@ -14,8 +14,10 @@ from modstream.config.model import ModelSettings
 from modstream.errors import UserError
 from modstream.inference.classifier import Classifier
 from modstream.inference.screen import load_screen
+from modstream.packaged import STARTER
 from modstream_training.data.corpora.catalogue import read_corpora
-from modstream_training.distil.screen import distil_network, with_a_limit
+from modstream_training.data.written import ENGLISH, written_posts
+from modstream_training.distil.screen import caught_by_model, distil_network, with_a_limit
 from modstream_training.distil.screen_posts import ScreenPost, from_corpora
 from modstream_training.models.checkpoint import load_checkpoint
 from tests.support.tiny_model import MARKERS, NEUTRAL, made_up_posts, modstream, succeeds, write_posts
@@ -77,6 +79,20 @@ def test_the_model_overrules_labels_that_it_disagrees_with(screened, tiny_checkp
     network = distil_network(model, load_checkpoint(tiny_checkpoint).model.encoder.get_input_embeddings().weight, posts)
     rude, kind = (model.tokenizer.body(model.tokenizer.ids(f"we saw a {word} today")) for word in ("idiot", "lovely"))
     assert network.suspicion([rude]) > 0 > network.suspicion([kind])
+
+
+def test_the_limit_counts_reviews_too_and_not_the_models_false_alarms():
+    moderator = Moderator.load()
+    texts = [text for text, _, split in written_posts(ENGLISH) if split == "train"][::40]
+    verdicts = moderator.classify(texts)
+    model = Classifier(open_bundle(STARTER), ModelSettings(device="cpu"))
+    read = [
+        (model.normaliser.normalise(t), v.action) for t, v in zip(texts, verdicts, strict=True) if v.language == "en"
+    ]
+    assert {action for _, action in read} == {"flag", "review", "allow"}
+    posts = [ScreenPost(text, "own", abusive=abusive) for abusive in (None, True, False) for text, _ in read]
+    acted_on = [action != "allow" for _, action in read]
+    assert caught_by_model(model, posts).tolist() == acted_on * 2 + [False] * len(read)
 
 
 def test_no_language_loses_more_than_its_share_though_its_sources_are_small(screened):

@@ -50,6 +50,9 @@ class ScreenNetwork(nn.Module):
         return vectors
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        return self.weighed(self.features(input_ids, attention_mask))
+
+    def features(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         distinct, places = input_ids.unique(return_inverse=True)
         phrases, whole = functional.embedding(places, self.words(distinct)), attention_mask.unsqueeze(-1).float()
         strongest = [(phrases * whole).max(dim=1).values.relu()]
@@ -57,7 +60,9 @@ class ScreenNetwork(nn.Module):
             phrases = layer(torch.cat([phrases[:, :-gap], phrases[:, gap:]], dim=-1)).relu()
             whole = whole[:, gap:]
             strongest.append((phrases * whole).max(dim=1).values)
-        features = torch.cat(strongest, dim=-1)
+        return torch.cat(strongest, dim=-1)
+
+    def weighed(self, features: Tensor) -> Tensor:
         joint = functional.linear(features, self.joint.weight.abs(), self.joint.bias).relu()
         return functional.linear(torch.cat([features, joint], dim=-1), self.output.weight.abs(), self.output.bias)[:, 0]
 
@@ -71,11 +76,21 @@ class ScreenNetwork(nn.Module):
 
 
 def fit(
-    network: ScreenNetwork, rows: Sequence[Sequence[int]], costs: NDArray[np.float32], tokens: int, random: Random
+    network: ScreenNetwork,
+    rows: Sequence[Sequence[int]],
+    costs: NDArray[np.float32],
+    log_odds: NDArray[np.float32],
+    tokens: int,
+    random: Random,
 ) -> None:
-    """Reads about `tokens` tokens. For each row, `costs` has that of clearing it and that of passing it on."""
+    """Reads about `tokens` tokens. For each row, `costs` has that of clearing it and that of passing it on.
+
+    A head that is then dropped learns the model's `log_odds` for each label, which tell apart even harmless posts.
+    """
     batch_tokens = min(_BATCH_TOKENS, tokens // _FEWEST_STEPS)
-    shared = [parameter for parameter in network.parameters() if parameter is not network.own.weight]
+    mimic = nn.Sequential(nn.Linear(network.joint.in_features, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, log_odds.shape[1]))
+    centred = torch.from_numpy(log_odds - log_odds.mean(axis=0))
+    shared = [each for each in (*network.parameters(), *mimic.parameters()) if each is not network.own.weight]
     optimisers = (
         torch.optim.AdamW(shared, _RATE, weight_decay=0.05, fused=True),
         torch.optim.Adagrad([network.own.weight], _OWN_RATE, initial_accumulator_value=1e-7),
@@ -87,11 +102,14 @@ def fit(
         if (read := read + ids.numel()) > tokens:
             return
         optimisers[0].param_groups[0]["lr"] = _RATE * min(read / tokens / _WARM_UP, 1 - read / tokens)
-        suspicion = network(ids, mask)
+        features = network.features(ids, mask)
+        suspicion = network.weighed(features)
         losses = functional.softplus(torch.stack([-suspicion, suspicion], dim=1)) * torch.from_numpy(costs[batch])
+        errors = functional.smooth_l1_loss(mimic(features), centred[batch], reduction="none").mean(dim=1)
         network.zero_grad()
+        mimic.zero_grad()
         # Not the mean, by which a long post would count for more than a short one.
-        (losses.sum() / math.sqrt(batch_tokens) / 2).backward()
+        ((losses.sum() + errors.sum()) / math.sqrt(batch_tokens) / 2).backward()
         with torch.sparse.check_sparse_tensor_invariants(enable=False):
             for optimiser in optimisers:
                 optimiser.step()

@@ -21,7 +21,7 @@ class ScreenPost:
     text: str  # normalised
     source: str
     language: str | None = None
-    abusive: bool | None = None  # by its label, which stands in until the model has scored it
+    abusive: bool | None = None  # by its label
     is_written: bool = False
 
 

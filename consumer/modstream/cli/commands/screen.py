@@ -15,7 +15,7 @@ def screen(
     checkpoint: Annotated[
         Path, typer.Option(metavar="DIR", help="The bundle's checkpoint, whose held-out posts calibrate both stages.")
     ],
-    lose: Annotated[float, typer.Option(min=0, max=0.5, help="The share of the model's flags to give up.")] = 0.005,
+    lose: Annotated[float, typer.Option(min=0, max=0.5, help="The share of flags and reviews to give up.")] = 0.005,
     text_column: columns.TextColumn = None,
     file_format: columns.FileFormat = None,
     encoding: columns.Encoding = None,
@@ -42,4 +42,4 @@ def screen(
         [source, f"{cleared:.1%}", "{:,} of {:,}".format(*result.flags_lost[source])]
         for source, cleared in result.cleared.items()
     ]
-    print_table("On the posts that set the screen's limit", ["Posts from", "Cleared", "Flags lost"], rows)
+    print_table("On the posts that set the screen's limit", ["Posts from", "Cleared", "Flags and reviews lost"], rows)
