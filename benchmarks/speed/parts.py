@@ -14,7 +14,8 @@ from benchmarks.speed.streams import Streams
 from modstream.cli.tables import print_table
 from tools.kafka_client import Cluster
 
-_LATENCY_SECONDS = 8  # in each of two turns
+_LATENCY_SECONDS, _LATENCY_ROUNDS = 4, 5  # the first round is not counted, since it warms the broker up
+_RATE_ROUNDS = 4  # a shared machine's speed changes from second to second
 _BACKLOGS, _WORKED_OFF = (100_000, 1_000_000), 10_000
 _DETOXIFY_POSTS = 1200
 _POSTS_OF_A_CORPUS = 1000
@@ -52,8 +53,7 @@ class Run:
 
 def default(run: Run) -> None:
     """Rates, host work and latency, with the default settings."""
-    with run.pair() as rigs:
-        ours, theirs = _rates(run, rigs, "", 1.35)
+    ours, theirs = _rates(run, "", 1.35)
     _compare("Host work, µs a post", ours.host_microseconds, theirs.host_microseconds, "at most 0.4")
     with run.pair() as rigs:  # fresh ones, so that what a process loads late counts here as in `modstream bench`
         _latency(run, rigs, [ours.rate / 2, theirs.rate / 2])
@@ -61,8 +61,7 @@ def default(run: Run) -> None:
 
 def screen(run: Run) -> None:
     """Rates with the screen."""
-    with run.pair(screen=True) as rigs:
-        ours, theirs = _rates(run, rigs, ", with the screen", 2.1)
+    ours, theirs = _rates(run, ", with the screen", 2.1, screen=True)
     _compare("Host work with the screen, µs a post", ours.host_microseconds, theirs.host_microseconds)
 
 
@@ -145,15 +144,22 @@ def print_rates(run: Run) -> None:
         print_table(title, ["Set-up", "Posts a second", *(f"Times: {name}" for name in baselines)], rows)
 
 
-def _rates(run: Run, rigs: Sequence[Rig], variant: str, target: float) -> list[Work]:
-    """Returns the work on ordinary tweets."""
+def _rates(run: Run, variant: str, target: float, **model: Any) -> list[Work]:
+    """Returns the work on ordinary tweets. Each round has fresh processes, whose caches have not seen the posts."""
+    streams = {"ordinary": run.streams.ordinary, "mixed": run.streams.mixed}
+    rounds: dict[str, list[list[Work]]] = {stream: [] for stream in streams}
+    for order in islice(cycle((1, -1)), run.scaled(_RATE_ROUNDS)):
+        with run.pair(**model) as rigs:
+            for stream, posts in streams.items():
+                rounds[stream].append(_in_turns(rigs[::order], [posts, posts])[::order])
     work = {}
-    for stream, posts in (("ordinary", run.streams.ordinary), ("mixed", run.streams.mixed)):
-        ours, theirs = work[stream] = _in_turns(rigs, [posts, posts])
+    for stream, pairs in rounds.items():
+        ours, theirs = work[stream] = [sum(each, Work()) for each in zip(*pairs, strict=True)]
         run.rates.setdefault(f"Kafka to Kafka{variant}", {})[stream] = ours.rate
         run.rates.setdefault(f"The release{variant}", {})[stream] = theirs.rate
         wanted = f"at least {target}" if stream == "ordinary" else ""
         _compare(f"Kafka to Kafka{variant}, {stream} posts a second", ours.rate, theirs.rate, wanted)
+        print("  by round:", *(f"{mine.rate / other.rate:.2f}" for mine, other in pairs))
         if ours.screened:
             _compare("  cleared, %", 100 * ours.screened / ours.posts, 100 * theirs.screened / theirs.posts)
     return work["ordinary"]
@@ -170,10 +176,10 @@ def _in_turns(rigs: Sequence[Rig], streams: Sequence[Sequence[str]]) -> list[Wor
 def _latency(run: Run, rigs: Sequence[Rig], rates: Sequence[float]) -> None:
     posts = [iter(run.streams.seen) for _ in rigs]
     turns: list[list[np.ndarray]] = [[], []]
-    for which in (0, 1, 1, 0):
-        count = min(run.scaled(round(rates[which] * _LATENCY_SECONDS)), len(run.streams.seen) // 2)
+    for which in islice(cycle((0, 1, 1, 0)), 2 * _LATENCY_ROUNDS):
+        count = min(run.scaled(round(rates[which] * _LATENCY_SECONDS)), len(run.streams.seen) // _LATENCY_ROUNDS)
         turns[which].append(rigs[which].waits(list(islice(posts[which], count)), rates[which]))
-    waits = [np.concatenate(each) for each in turns]
+    waits = [np.concatenate(each[1:]) for each in turns]
     print(f"Half of each one's full load is {rates[0]:,.0f} and {rates[1]:,.0f} posts a second.")
     ours, theirs = (float(np.median(each[:, -1])) for each in waits)
     _compare("Median latency, ms", ours, theirs)
