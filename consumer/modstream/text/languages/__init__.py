@@ -12,7 +12,7 @@ from modstream.text.languages import shapes, table
 from modstream.text.languages.evidence import SIX, Evidence, Post, evidence
 from modstream.text.languages.passages import FAMILIAR, has_a_passage
 from modstream.text.languages.plain_english import is_plain_english
-from modstream.text.languages.table import COLUMNS, ENGLISH, OTHER
+from modstream.text.languages.table import COLUMNS, ENGLISH, OTHER, OTHER_COLUMN
 from modstream.text.lexicon import word_set
 from modstream.text.multilingual import vocabulary
 
@@ -25,7 +25,6 @@ _OTHER_ALPHABETS = word_set(
 KNOWN_LANGUAGES = _OTHER_ALPHABETS | set(COLUMNS) - {OTHER}
 # It takes slang and dialect in the six languages for these.
 _KIN = word_set("an ext gcf gcr gl la lb lij oc pcm vec wa zxx")
-_OTHER = COLUMNS.index(OTHER)
 
 _ENGLISH_HEAD_START = 1.5  # its slang, names and typing mistakes are words somewhere else
 _LONGER_HEAD_START = 1.0  # more, where there is room for a quoted word or two
@@ -88,10 +87,10 @@ def _languages(found: Evidence, enabled: tuple[str, ...]) -> Iterator[tuple[str,
     # "go die" is not German, however common "die" is there.
     is_everyday = is_enabled[ENGLISH] & is_short & (rarest <= _COMMON)
     first = np.where(is_everyday, ENGLISH, against.argmin(axis=1))
-    first[_with_no_list(found, first)] = _OTHER
+    first[_with_no_list(found, first)] = OTHER_COLUMN
 
     may_apply, own = has_a_passage(found, first), against[np.arange(len(first)), first][:, None]
-    is_abroad = (first != ENGLISH) & (first != _OTHER)
+    is_abroad = (first != ENGLISH) & (first != OTHER_COLUMN)
     may_apply |= is_abroad[:, None] & (against <= own + _DOUBT)
     may_apply[:, ENGLISH] |= is_abroad & (rarest <= FAMILIAR)
     by_its_head_start = (first == ENGLISH) & is_short
@@ -102,16 +101,18 @@ def _languages(found: Evidence, enabled: tuple[str, ...]) -> Iterator[tuple[str,
         others = [column for column in compress(count(), applies) if column != likeliest]
         columns = [likeliest] * bool(is_enabled[likeliest]) + sorted(others, key=odds.__getitem__)
         yield tuple(
-            code for column in columns for code in (_scripts(post, enabled) if column == _OTHER else [COLUMNS[column]])
+            code
+            for column in columns
+            for code in (_scripts(post, enabled) if column == OTHER_COLUMN else [COLUMNS[column]])
         )
 
 
 @lru_cache(maxsize=16)
 def _priors(enabled: tuple[str, ...]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
     is_enabled = np.array([code in enabled for code in COLUMNS])
-    is_enabled[_OTHER] = not _OTHER_ALPHABETS.isdisjoint(enabled)
+    is_enabled[OTHER_COLUMN] = not _OTHER_ALPHABETS.isdisjoint(enabled)
     prior = np.where(is_enabled, 0, _HANDICAP)
-    prior[_OTHER] = _HANDICAP  # its column has only loan words, so its own letters must speak for it
+    prior[OTHER_COLUMN] = _HANDICAP  # its column has only loan words, so its own letters must speak for it
     prior[ENGLISH] -= _ENGLISH_HEAD_START * is_enabled[ENGLISH]
     return is_enabled, prior
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modstream.text.languages.evidence import SIX, Evidence
-from modstream.text.languages.table import COLUMNS, ENGLISH, OTHER, RAREST
+from modstream.text.languages.table import ENGLISH, OTHER_COLUMN, RAREST
 
 FAMILIAR = 5.8  # a rarity in English
 
@@ -22,7 +22,7 @@ def has_a_passage(found: Evidence, first: NDArray[np.intp]) -> NDArray[np.bool_]
     best = _best_runs(found, _gains(found, np.repeat(first, found.counts)))
     has_one: NDArray[np.bool_] = best > _ENOUGH
     has_one[:, ENGLISH] = best[:, ENGLISH] >= _ENOUGH_FOR_ENGLISH
-    has_one[:, COLUMNS.index(OTHER)] = np.logical_or.reduceat(found.in_other_alphabet, found.starts)
+    has_one[:, OTHER_COLUMN] = np.logical_or.reduceat(found.in_other_alphabet, found.starts)
     return has_one
 
 

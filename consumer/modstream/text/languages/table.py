@@ -26,7 +26,7 @@ LONG_LISTS = LANGUAGES
 OTHER = "other"  # any language in another alphabet, or with no list
 _SHORT_LISTS = "ca cs da fi hr hu id is lt lv ms nl no pl ro sk sl sv tl tr vi"
 COLUMNS = (*LONG_LISTS, *_SHORT_LISTS.split(), OTHER)
-ENGLISH = COLUMNS.index("en")
+ENGLISH, OTHER_COLUMN = COLUMNS.index("en"), COLUMNS.index(OTHER)
 
 STEPS = 20  # to a power of ten, so that a rarity fits in a byte
 ABSENT = 255
