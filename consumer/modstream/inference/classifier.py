@@ -25,7 +25,7 @@ from modstream.text import SOCIAL
 from modstream.text.language import is_foreign, language_detector, load_word_lists
 
 SCORE_DECIMALS = 6  # rounded once, so that the score in a verdict is the very one that met the threshold
-_BATCH_TOKENS = {"cpu": 384, "cuda": 16_384}
+_BATCH_TOKENS = {"cpu": 256, "cuda": 16_384}  # a larger batch outgrows a core's cache
 # In tokens: past this, one more run of the graph is cheaper. On a GPU it never is.
 _MOST_PADDING = {"cpu": 48, "cuda": math.inf}
 _FEWEST_SHARED_TOKENS = 96

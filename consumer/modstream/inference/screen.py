@@ -15,7 +15,7 @@ from safetensors.numpy import load_file, save
 
 from modstream.errors import UserError
 from modstream.inference.batching import padded, plan_batches
-from modstream.inference.job import Job, current_job
+from modstream.inference.job import current_job
 from modstream.inference.runtime import Runtime
 from modstream.storage import write_atomically
 
@@ -63,8 +63,11 @@ class PhraseScreen:
         widths = [max(len(row), self.least_width) for row in rows]
         batches = plan_batches(widths, _BATCH_TOKENS, _MOST_PADDING)
         inputs = [padded([rows[place] for place in batch], 0, widths[batch[0]]) for batch in batches]
+        outputs = []
         with job.aside():
-            outputs = [self._run(job, *each) for each in inputs]
+            for each in inputs:
+                job.note_progress()
+                outputs.append(self._runtime.logits(*each))
         for batch, output in zip(batches, outputs, strict=True):
             found[[short[place] for place in batch]] = output[:, 0]
         return found
@@ -72,10 +75,6 @@ class PhraseScreen:
     def clears(self, posts: Sequence[Sequence[int]]) -> list[bool]:
         cleared: list[bool] = (self.suspicions(posts) < self.limit).tolist()
         return cleared
-
-    def _run(self, job: Job, input_ids: NDArray[np.int64], mask: NDArray[np.int64]) -> NDArray[np.float32]:
-        job.note_progress()
-        return self._runtime.logits(input_ids, mask)
 
     def save(self, path: Path) -> None:
         tensors = {
