@@ -53,3 +53,33 @@ def test_a_job_that_fails_leaves_the_line():
     with pytest.raises(ZeroDivisionError):
         Job(line=line).run(divmod, 1, 0)
     assert not line._places
+
+
+def test_a_job_is_ending_once_as_its_last_batch_starts_and_not_between_two_models():
+    events, pool = [], FairPool(1)
+    job = Job(on_ending=lambda: events.append("ending"))
+
+    def after_all_is_queued(batch):
+        wait_until(lambda: job.has_queued_all, "the job to wait")
+        events.append(batch)
+
+    def scoring():
+        with pool.running(events.append, ["small"]) as small:
+            wait_until(lambda: events, "the first model's only batch")
+            with pool.running(after_all_is_queued, ["first", "second", "last"]) as large:
+                small(), large()
+
+    job.run(scoring)
+    assert events == ["small", "first", "second", "ending", "last"]
+
+
+def test_a_job_whose_batches_all_started_before_it_waits_is_ending_then():
+    events = []
+
+    def scoring():
+        with FairPool(1).running(events.append, ["only"]) as results:
+            wait_until(lambda: events, "the batch")
+            results()
+
+    Job(on_ending=lambda: events.append("ending")).run(scoring)
+    assert events == ["only", "ending"]

@@ -108,6 +108,26 @@ def test_many_tweets_get_a_quick_chunk_beside_another_at_once():
     assert numbers(turns.begin({Partition("posts", 1): waiting(*[TWEET] * 30)})) == [1]
 
 
+def test_a_partitions_next_tweets_are_prepared_while_its_last_batches_run():
+    turns, queues = Turns(lambda: 0), partitions(waiting(TWEET), waiting(TWEET))
+    first = turns.begin(queues)
+    assert turns.begin(queues) is None
+    first.is_ending = True
+    second = turns.begin(queues)
+    assert numbers(second) == [0, 1]
+    second.is_ending = True
+    assert turns.begin(queues) is None
+    turns.end(first)
+    assert numbers(turns.begin(queues)) == [0, 1]
+
+
+def test_an_ending_chunk_does_not_free_a_partition_whose_other_chunk_is_costly():
+    turns = Turns(lambda: 0)
+    turns.begin(partitions(waiting(TWEET), waiting(TWEET))).is_ending = True
+    assert numbers(turns.begin(partitions(waiting(*[TWEET] * 200)))) == [0]
+    assert numbers(turns.begin(partitions(waiting(TWEET), waiting(TWEET)))) == [1]
+
+
 def test_backlogs_share_the_time_and_not_the_turns():
     turns, seconds = Turns(lambda: 0), Counter()
     queues, cost = partitions(waiting(LONG), waiting(*[TWEET] * 200)), [8, 1]

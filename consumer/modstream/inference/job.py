@@ -57,6 +57,8 @@ class Job:
     owner: Hashable = field(default_factory=object)  # owners take turns, and one owner's batches run in order
     abandoned: threading.Event = field(default_factory=threading.Event)
     line: Line | None = None
+    on_ending: Callable[[], object] | None = None  # from any thread, once it waits only for batches that have started
+    has_queued_all: bool = field(default=False, init=False)
     progressed_at: float = field(default_factory=time.monotonic)
     _turn: tuple[threading.Event, float] | None = field(default=None, init=False)  # its place in the line, and its end
 
@@ -82,6 +84,11 @@ class Job:
         self.progressed_at = time.monotonic()
         if self.abandoned.is_set():
             raise Abandoned
+
+    def note_empty_queue(self) -> None:
+        if self.has_queued_all and (tell := self.on_ending):
+            self.on_ending = None
+            tell()
 
     @contextmanager
     def aside(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from modstream.inference.job import Job, current_job
@@ -73,10 +74,18 @@ class FairPool:
                 for _ in range(min(len(listed), self.threads - self._busy)):
                     self._threads.submit(self._run_all)
                     self._busy += 1
-            yield call.wait
+            yield partial(self._wait, call)
         finally:
             call.ended.set()  # an interrupted caller's batches are not run
             call.error = None  # its traceback holds this frame, and the cycle would hold the model
+
+    def _wait(self, call: _Call) -> list[Any]:
+        with self._lock:
+            call.job.has_queued_all = True
+            is_empty = call.job.owner not in self._queues
+        if is_empty:
+            call.job.note_empty_queue()
+        return call.wait()
 
     def _run_all(self) -> None:
         while self._run_the_next():
@@ -90,7 +99,10 @@ class FairPool:
             owner = next(iter(self._queues))
             queue = self._queues.pop(owner)
             call, place, item = queue.popleft()
-            if queue:
+            is_last = not queue
+            if not is_last:
                 self._queues[owner] = queue
+        if is_last:
+            call.job.note_empty_queue()
         call.run(place, item)
         return True

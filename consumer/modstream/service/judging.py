@@ -5,7 +5,9 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NoReturn
 
 from modstream.events import RegistryUnavailable
@@ -38,11 +40,12 @@ class Judging:
         self._judged: asyncio.Queue[tuple[Chunk, Judgement]] = asyncio.Queue(_JUDGED_AND_UNSENT)
         self._failures: asyncio.Queue[Exception] = asyncio.Queue()
 
-    def start(self, chunk: Chunk, ended: Callable[[float], None]) -> None:
-        """`ended` gets the seconds that it took, or 0 if it was abandoned."""
+    def start(self, chunk: Chunk, ending: Callable[[], None], ended: Callable[[float], None]) -> None:
+        """`ending` may be called as its last batch starts. `ended` gets the seconds taken, or 0 if it was abandoned."""
         partitions = frozenset(chunk.next_offsets)
         earlier = [each for each in self._work.values() if not partitions.isdisjoint(each.chunk.next_offsets)]
-        work = _Work(chunk, Job(partitions, chunk.abandoned, self._line))
+        on_ending = partial(_call_from_a_thread, asyncio.get_running_loop(), ending)
+        work = _Work(chunk, Job(partitions, chunk.abandoned, self._line, on_ending))
         task = asyncio.create_task(self._see_through(work, earlier, ended))
         self._work[task] = work
         task.add_done_callback(self._work.pop)
@@ -103,3 +106,8 @@ class Judging:
             if work.chunk.abandoned.is_set():
                 raise Abandoned
             judging, pause = self._submit(work), min(2 * pause, _LONGEST_REGISTRY_PAUSE)
+
+
+def _call_from_a_thread(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None:
+    with suppress(RuntimeError):  # a batch may outlast the loop
+        loop.call_soon_threadsafe(callback)

@@ -19,7 +19,6 @@ from modstream.stream.source import KafkaSource
 from modstream.stream.waiting import size_of
 
 _SENDS_AWAITING_THE_BROKER = 2
-_REST_SECONDS = 0.05  # while the model works: a fetch for each arrival would take its CPU
 
 _Judged = list[tuple[Chunk, Judgement]]
 
@@ -42,9 +41,9 @@ class Pipeline:
             await self._source.look_ahead(QUICK_BYTES)
             if turn := self._turns.begin(self._source.waiting):
                 chunk = await self._source.take(turn.sizes)
-                self.judging.start(chunk, partial(self._end_turn, turn, chunk))
+                self.judging.start(chunk, partial(self._note_ending, turn), partial(self._end_turn, turn, chunk))
             elif self._turns.any_running:
-                await self._source.rest(_REST_SECONDS, QUICK_BYTES)
+                await self._source.rest(self._turns.rest_seconds, QUICK_BYTES)
             else:
                 await self._source.wait(QUICK_BYTES)
 
@@ -74,9 +73,14 @@ class Pipeline:
             await asyncio.sleep(self._components.config.kafka.commit_interval_seconds)
             await self._commit_in_time()
 
+    def _note_ending(self, turn: Turn) -> None:
+        turn.is_ending = True
+        self._source.wake()
+
     def _end_turn(self, turn: Turn, chunk: Chunk, seconds: float) -> None:
         self._turns.end(turn, sum(map(size_of, chunk.records)), seconds)
-        self._source.wake()
+        if not (turn.is_quick and self._turns.is_early):  # else nothing would start, and a fetch would be wasted
+            self._source.wake()
 
     async def _check_the_config(self, chunk: Chunk, judgement: Judgement) -> None:
         self._wrong_input.add(judgement.evidence, chunk.assignment)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _BITE = 8  # records taken at a time, so that a limit on bytes holds even for highly compressed batches
 _WAIT_SECONDS = 0.25
-_FETCH_SECONDS = 0.003  # for a nearby broker to answer
+_FETCH_SECONDS = 0.012  # for a nearby broker to answer, on a busy machine
 _POSITION_SECONDS = 1
 _GRACE_SECONDS = 2  # in a drain, for the chunks in the model: enough for ordinary ones
 _NEVER_MS = 2**31 - 1
@@ -112,8 +112,9 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self._woken.wait()
         self._woken.clear()
         # aiokafka holds only the first records of the rest. Once they are taken, it fetches those that came since.
-        await self.look_ahead(size)
-        await asyncio.sleep(_FETCH_SECONDS)
+        sizes = dict.fromkeys(self._consumer.assignment(), size)
+        if await self._top_up(sizes) and (short := self._short_of(sizes)):
+            await self._recovering(self._bite(short, _FETCH_SECONDS))
 
     def wake(self) -> None:
         self._woken.set()
@@ -185,9 +186,12 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
     def _short_of(self, sizes: Mapping[Partition, int]) -> list[Partition]:
         return [each for each in sizes if each not in self.waiting or not self.waiting[each].exceeds(sizes[each])]
 
-    async def _top_up(self, sizes: Mapping[Partition, int]) -> None:
+    async def _top_up(self, sizes: Mapping[Partition, int]) -> bool:
+        """Whether any record had arrived."""
+        found = False
         while (short := self._short_of(sizes)) and await self._recovering(self._bite(short)):
-            pass
+            found = True
+        return found
 
     async def _bite(self, partitions: Collection[Partition], seconds: float = 0) -> bool:
         """It does not yield between taking records and storing them, so no rebalance can come between the two."""
