@@ -174,17 +174,22 @@ def _in_turns(rigs: Sequence[Rig], streams: Sequence[Sequence[str]]) -> list[Wor
 
 
 def _latency(run: Run, rigs: Sequence[Rig], rates: Sequence[float]) -> None:
-    posts = [iter(run.streams.seen) for _ in rigs]
-    turns: list[list[np.ndarray]] = [[], []]
-    for which in islice(cycle((0, 1, 1, 0)), 2 * _LATENCY_ROUNDS):
-        count = min(run.scaled(round(rates[which] * _LATENCY_SECONDS)), len(run.streams.seen) // _LATENCY_ROUNDS)
-        turns[which].append(rigs[which].waits(list(islice(posts[which], count)), rates[which]))
+    """Each at its own rate, and ours at the release's too, which is what an upgrade feels like."""
+    posts = {rig: iter(run.streams.seen) for rig in rigs}
+    loads = [*zip(rigs, rates, strict=True), (rigs[0], rates[1])]
+    turns: list[list[np.ndarray]] = [[] for _ in loads]
+    for which in islice(cycle((0, 1, 2, 2, 1, 0)), len(loads) * _LATENCY_ROUNDS):
+        rig, rate = loads[which]
+        count = min(run.scaled(round(rate * _LATENCY_SECONDS)), len(run.streams.seen) // (2 * _LATENCY_ROUNDS))
+        turns[which].append(rig.waits(list(islice(posts[rig], count)), rate))
     waits = [np.concatenate(each[1:]) for each in turns]
     print(f"Half of each one's full load is {rates[0]:,.0f} and {rates[1]:,.0f} posts a second.")
-    ours, theirs = (float(np.median(each[:, -1])) for each in waits)
+    ours, theirs, at_their_rate = (float(np.median(each[:, -1])) for each in waits)
     _compare("Median latency, ms", ours, theirs)
-    ours, theirs = (float(np.quantile(each[:, -1], 0.99)) for each in waits)
+    _compare("  at the release's rate", at_their_rate, theirs)
+    ours, theirs, at_their_rate = (float(np.quantile(each[:, -1], 0.99)) for each in waits)
     _compare("99th-percentile latency, ms", ours, theirs, "at most 0.7")
+    _compare("  at the release's rate", at_their_rate, theirs)
     for whose, each, p99 in (("Our", waits[0], ours), ("The release's", waits[1], theirs)):
         decided, delivered, read = np.diff(each[each[:, -1] >= p99], prepend=0).mean(axis=0)
         print(f"  {whose} slowest 1%, ms: {decided:.0f} to be decided, {delivered:.0f} delivered, {read:.0f} read back")
